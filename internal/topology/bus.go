@@ -81,6 +81,9 @@ func (b *Bus) Engine(name string) *Engine {
 // Queues returns the queues declared by name, in file order.
 func (b *Bus) Queues() []*Queue { return b.queues }
 
+// PatternCount returns the number of queue patterns.
+func (b *Bus) PatternCount() int { return len(b.patterns) }
+
 // Links returns the direct links, in file order.
 func (b *Bus) Links() []*Link { return b.links }
 

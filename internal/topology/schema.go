@@ -6,8 +6,108 @@ import (
 	"busway/internal/message"
 )
 
-var defaultQueue = &Queue{
-	MaxDeliveries:    5,
-	RedeliveryDelays: []time.Duration{0, time.Second, 5 * time.Second, 30 * time.Second},
-	Attributes:       Attributes{message.AssuredPersistent, message.AssuredPersistent, true},
+// The types in this file are the bus file's syntax. A struct is a mapping with fixed keys, a slice of pointers to
+// structs is a mapping of entries by name, and any other slice is one value or a list. Their tags are:
+//
+//	key       the key that sets the field; a field without one receives the entry's name
+//	required  an example of the key's value, if the key must be there
+//	default   the value if the key is left out; a list's items are separated by commas
+//	min, max  inclusive bounds
+//	later     on a blank field: keys that are reserved, and refused until they work
+
+type busSpec struct {
+	Bus          identifier        `key:"bus" required:"Bus1"`
+	Insecure     flag              `key:"insecure"`
+	IdleTimeout  duration          `key:"idle-timeout" default:"30s" min:"100ms" max:"24h"`
+	Engines      []*engineSpec     `key:"engines" required:"{ME1: {address: 127.0.0.1:5672}}"`
+	Queues       []*queueSpec      `key:"queues"`
+	ForeignBuses []*foreignBusSpec `key:"foreign-buses"`
+
+	_ struct{} `later:"clusters,topic-spaces,subscription-home,aliases,foreign-destinations,mediations"`
+	_ struct{} `later:"history,tls,users,roles"`
+}
+
+type engineSpec struct {
+	Name      identifier
+	Address   []endpoint `key:"address" required:"127.0.0.1:5672"`
+	Listen    endpoint   `key:"listen"`
+	Admin     endpoint   `key:"admin"`
+	MaxMemory byteSize   `key:"max-memory" default:"64MiB" min:"1MiB"`
+
+	_ struct{} `later:"store,draining"`
+}
+
+type queueSpec struct {
+	Name               queueName
+	Member             reference  `key:"member"`
+	MaxDepth           count      `key:"max-depth" min:"1"`
+	MaxBytes           byteSize   `key:"max-bytes" min:"1"`
+	MaxDeliveries      count      `key:"max-deliveries" default:"5" min:"1" max:"2147483647"`
+	RedeliveryDelays   []duration `key:"redelivery-delays" default:"0s,1s,5s,30s" min:"0s"`
+	Exception          reference  `key:"exception"`
+	DefaultReliability level      `key:"default-reliability" default:"assured-persistent"`
+	MaxReliability     level      `key:"max-reliability" default:"assured-persistent"`
+	ProducerOverride   flag       `key:"producer-override" default:"true"`
+
+	_ struct{} `later:"on-failure,strict-order,deduplicate,priority,send-allowed,receive-allowed"`
+}
+
+type foreignBusSpec struct {
+	Name foreignName
+	Via  reference `key:"via"`
+	Link *linkSpec `key:"link"`
+
+	_ struct{} `later:"mq-link,amqp-link,send-allowed,defaults,subscribe-to"`
+}
+
+type linkSpec struct {
+	Gateway   reference  `key:"gateway" required:"ME1"`
+	Remote    []endpoint `key:"remote"`
+	Exception reference  `key:"exception"`
+	MaxBytes  byteSize   `key:"max-bytes" min:"1"`
+
+	_ struct{} `later:"user,credentials,on-failure"`
+}
+
+// defaultQueue has every key at its default, and no name or member.
+var defaultQueue = withDefaults[queueSpec]().queue()
+
+func (s *engineSpec) engine() *Engine {
+	e := &Engine{Name: string(s.Name), Listen: string(s.Listen), Admin: string(s.Admin), MaxMemory: int64(s.MaxMemory)}
+	if len(s.Address) > 0 {
+		e.Address = string(s.Address[0])
+	}
+	if e.Listen == "" {
+		e.Listen = e.Address
+	}
+	return e
+}
+
+func (s *queueSpec) queue() *Queue {
+	q := &Queue{
+		Name:          string(s.Name),
+		Member:        string(s.Member),
+		MaxDepth:      int64(s.MaxDepth),
+		MaxBytes:      int64(s.MaxBytes),
+		MaxDeliveries: int(s.MaxDeliveries),
+		Exception:     string(s.Exception),
+		Attributes: Attributes{
+			// A queue that only lowers its maximum must not refuse the messages that ask for nothing.
+			DefaultReliability: message.Level(min(s.DefaultReliability, s.MaxReliability)),
+			MaxReliability:     message.Level(s.MaxReliability),
+			ProducerOverride:   bool(s.ProducerOverride),
+		},
+	}
+	for _, delay := range s.RedeliveryDelays {
+		q.RedeliveryDelays = append(q.RedeliveryDelays, time.Duration(delay))
+	}
+	return q
+}
+
+func (s *linkSpec) link(bus string) *Link {
+	l := &Link{Bus: bus, Gateway: string(s.Gateway), Exception: string(s.Exception), MaxBytes: int64(s.MaxBytes)}
+	for _, remote := range s.Remote {
+		l.Remote = append(l.Remote, string(remote))
+	}
+	return l
 }

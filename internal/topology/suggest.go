@@ -26,7 +26,7 @@ func newVocabulary(names []string) vocabulary {
 		v[i] = word{fold(name), name}
 	}
 	slices.SortFunc(v, compareWords)
-	return v
+	return slices.Compact(v)
 }
 
 func compareWords(a, b word) int {

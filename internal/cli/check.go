@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"busway/internal/topology"
+)
+
+func newCheckCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "check FILE...",
+		Short: "Validate bus files",
+		Long: `Validate bus files without starting anything, and list every mistake with its line.
+
+Given several buses, also check that their links and routes agree. Every ${NAME} in the files must be set.`,
+		Example: `  busway check examples/two-buses.yaml
+  busway check bus1.yaml bus2.yaml`,
+		Args: argsBetween(1, math.MaxInt),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			buses, err := topology.Check(paths)
+			if err != nil {
+				return err
+			}
+			for _, bus := range buses {
+				if _, err := fmt.Fprintln(cmd.OutOrStdout(), busSummary(bus)); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}
+}
+
+func busSummary(bus *topology.Bus) string {
+	summary := fmt.Sprintf("%s: ok, %s, %s", bus.Name,
+		english.Plural(len(bus.Engines), "engine", ""), english.Plural(len(bus.Queues()), "queue", ""))
+	if n := bus.PatternCount(); n > 0 {
+		summary += ", " + english.Plural(n, "queue pattern", "")
+	}
+	var linked []string
+	for _, link := range bus.Links() {
+		linked = append(linked, link.Bus)
+	}
+	if len(linked) > 0 {
+		summary += ", linked to " + english.WordSeries(linked, "and")
+	}
+	return summary
+}

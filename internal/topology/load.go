@@ -1,0 +1,134 @@
+package topology
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Selection is an engine to run, and the bus that it belongs to.
+type Selection struct {
+	Bus    *Bus
+	Engine *Engine
+}
+
+// Load reads bus files in order to run all their engines, or those named as ME1 or ME1@Bus1. It returns them in
+// file order. Each document is validated alone, and an error has one line for each mistake.
+func Load(paths []string, engines []string) ([]Selection, error) {
+	documents := readFiles(paths)
+	checkBusNames(documents)
+	var all []Selection
+	for _, bus := range busesOf(documents) {
+		for _, e := range bus.Engines {
+			all = append(all, Selection{bus, e})
+		}
+	}
+	selected, badName := selectEngines(all, engines)
+	running := map[*Bus][]*Engine{}
+	for _, s := range selected {
+		running[s.Bus] = append(running[s.Bus], s.Engine)
+	}
+	// A mistake in a file may be why a name was not found.
+	if err := cmp.Or(explain(documents, running), badName); err != nil {
+		return nil, err
+	}
+	return selected, nil
+}
+
+func selectEngines(all []Selection, names []string) ([]Selection, error) {
+	if len(names) == 0 {
+		return all, nil
+	}
+	wanted := map[*Engine]bool{}
+	var errs []error
+	for _, name := range names {
+		var matches, known []string
+		for _, s := range all {
+			full := s.Engine.Name + "@" + s.Bus.Name
+			if name == s.Engine.Name || name == full {
+				wanted[s.Engine], matches = true, append(matches, full)
+			}
+			if strings.Contains(name, "@") {
+				known = append(known, full)
+			} else {
+				known = append(known, s.Engine.Name)
+			}
+		}
+		if len(matches) == 0 {
+			errs = append(errs, fmt.Errorf("no engine is called %s%s", quote(name), newVocabulary(known).hint(name)))
+		} else if len(matches) > 1 {
+			errs = append(errs, fmt.Errorf("several buses have an engine %s; write %s", quote(name), alternatives(matches)))
+		}
+	}
+	return slices.DeleteFunc(all, func(s Selection) bool { return !wanted[s.Engine] }), errors.Join(errs...)
+}
+
+// Parse reads a bus file from memory, as if to run all its engines. name stands for the file in mistakes.
+func Parse(name string, text []byte) ([]*Bus, error) {
+	documents := readDocuments(name, text)
+	checkBusNames(documents)
+	if err := explain(documents, nil); err != nil {
+		return nil, err
+	}
+	return busesOf(documents), nil
+}
+
+// Check reads bus files as Parse does, and also checks that the links and routes of their buses agree.
+func Check(paths []string) ([]*Bus, error) {
+	documents := readFiles(paths)
+	checkBusNames(documents)
+	checkAgreement(documents)
+	if err := explain(documents, nil); err != nil {
+		return nil, err
+	}
+	return busesOf(documents), nil
+}
+
+// Default returns the bus that runs when there is no bus file: one engine, on listen if that is not "", with any
+// queue made on first use.
+func Default(listen string) (*Bus, error) {
+	listen = cmp.Or(listen, "127.0.0.1:5672")
+	var address endpoint
+	if err := address.set(listen); err != nil {
+		return nil, fmt.Errorf("the address to listen on, %s, %w", quote(listen), err)
+	}
+	if !address.socket().loopback {
+		return nil, fmt.Errorf(`%s is beyond loopback, with no encryption or passwords; to listen there, `+
+			`write a bus file with "insecure: true"`, quote(listen))
+	}
+	buses, err := Parse("the default bus", fmt.Appendf(nil,
+		`{bus: Bus1, engines: {ME1: {address: %q, admin: "127.0.0.1:8672"}}, queues: {"*": {}}}`, listen))
+	if err != nil {
+		return nil, err
+	}
+	return buses[0], nil
+}
+
+// checkBusNames ignores case, because each name becomes a folder.
+func checkBusNames(documents []*document) {
+	first := map[string]*document{}
+	for _, d := range documents {
+		if d.bus == nil || d.bus.Name == "" {
+			continue
+		}
+		folder := strings.ToLower(d.bus.Name)
+		if other := first[folder]; other != nil {
+			d.report(d.origins[&d.spec.Bus], "%s is already described at %s; each bus has one document and its own name",
+				quote(d.bus.Name), other.where(&other.spec.Bus))
+		} else {
+			first[folder] = d
+		}
+	}
+}
+
+func busesOf(documents []*document) []*Bus {
+	var buses []*Bus
+	for _, d := range documents {
+		if d.bus != nil {
+			buses = append(buses, d.bus)
+		}
+	}
+	return buses
+}

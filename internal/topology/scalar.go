@@ -1,0 +1,135 @@
+package topology
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"busway/internal/message"
+)
+
+// A scalar is a kind of value in the bus file. It reads the text itself, whatever type YAML would give it, so
+// that a queue may be called 007 or "no", and a ${NAME} may stand for a number.
+type scalar interface {
+	// set's error continues a sentence that starts with the value found.
+	set(text string) error
+}
+
+// An identifier names a bus or an engine. It becomes a folder's name and a part of point IDs and addresses.
+type identifier string
+
+var identifierForm = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+
+func (v *identifier) set(text string) error {
+	*v = identifier(text)
+	if len(text) > maxNameBytes || !identifierForm.MatchString(text) {
+		return fmt.Errorf(`is not a valid name; use up to %d of A-Z, a-z, 0-9, ".", "_" and "-", `+
+			"starting with a letter or digit", maxNameBytes)
+	}
+	return nil
+}
+
+type foreignName identifier
+
+func (v *foreignName) set(text string) error {
+	err := (*identifier)(v).set(text)
+	if strings.Contains(text, "*") {
+		return errors.New("is a pattern, which is not supported yet for foreign buses; name each bus")
+	}
+	return err
+}
+
+type queueName string
+
+func (v *queueName) set(text string) error {
+	*v = queueName(text)
+	switch prefix := reservedPrefix(text); {
+	case prefix != "":
+		return fmt.Errorf("starts with %s, which is reserved; choose another name", prefix)
+	case strings.Contains(text, "@"):
+		return errors.New(`has an "@"; a queue is declared by its own bus, without the bus's name`)
+	case strings.Contains(text, "${"):
+		return errors.New("has a ${NAME}, which only a value may have; write the name out")
+	case text == "" || len(text) > maxDestinationBytes || !printable(text) || text != strings.TrimSpace(text):
+		return fmt.Errorf("is not a valid name; use 1 to %d bytes, with no control characters "+
+			"and no space at either end", maxDestinationBytes)
+	}
+	return nil
+}
+
+// A reference names something that is declared elsewhere, and is checked once the whole document is read.
+type reference string
+
+func (v *reference) set(text string) error {
+	*v = reference(text)
+	return nil
+}
+
+type flag bool
+
+func (v *flag) set(text string) error {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on":
+		*v = true
+	case "false", "no", "off":
+		*v = false
+	default:
+		return errors.New("is neither true nor false")
+	}
+	return nil
+}
+
+type count int64
+
+func (v *count) set(text string) error {
+	n, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, 64)
+	if errors.Is(err, strconv.ErrRange) {
+		return errors.New("is too large")
+	} else if err != nil {
+		return errors.New("is not a whole number; write digits only, such as 10000")
+	}
+	*v = count(n)
+	return nil
+}
+
+type byteSize int64
+
+// byteSizeForm is stricter than humanize, which reads 1,5GiB as 15GiB and 1.000 as one byte.
+var byteSizeForm = regexp.MustCompile(`^\d+((\.\d+)? ?[A-Za-z]+)?$`)
+
+func (v *byteSize) set(text string) error {
+	n, err := humanize.ParseBytes(text)
+	if err != nil || n > math.MaxInt64 || !byteSizeForm.MatchString(text) {
+		return errors.New("is not a size; write it like 4096, 512KiB, 64MiB or 1.5GiB")
+	}
+	*v = byteSize(n)
+	return nil
+}
+
+type duration time.Duration
+
+func (v *duration) set(text string) error {
+	d, err := time.ParseDuration(text)
+	if err != nil {
+		return errors.New("is not a duration; write it like 500ms, 30s, 5m or 1h30m")
+	}
+	*v = duration(d)
+	return nil
+}
+
+type level message.Level
+
+func (v *level) set(text string) error {
+	l, ok := message.ParseLevel(text)
+	if !ok {
+		return errors.New("is not a reliability level" + newVocabulary(message.LevelNames()).hint(text))
+	}
+	*v = level(l)
+	return nil
+}

@@ -1,0 +1,87 @@
+package topology
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A shape is what the tags of one struct in the schema say.
+type shape struct {
+	keys     []key
+	later    []string
+	names    vocabulary    // of the keys that work
+	defaults reflect.Value // the struct before any key is read
+}
+
+type key struct {
+	name  string
+	field int
+	tag   reflect.StructTag
+}
+
+var shapes sync.Map // reflect.Type to *shape
+
+func shapeOf(t reflect.Type) *shape {
+	if s, ok := shapes.Load(t); ok {
+		return s.(*shape)
+	}
+	s := &shape{defaults: reflect.New(t).Elem()}
+	var names []string
+	for i := range t.NumField() {
+		tag := t.Field(i).Tag
+		if later := tag.Get("later"); later != "" {
+			s.later = append(s.later, strings.Split(later, ",")...)
+		}
+		if name := tag.Get("key"); name != "" {
+			s.keys, names = append(s.keys, key{name, i, tag}), append(names, name)
+		}
+		if text := tag.Get("default"); text != "" {
+			s.defaults.Field(i).Set(tagValue(t.Field(i).Type, text))
+		}
+	}
+	s.names = newVocabulary(names)
+	shapes.Store(t, s)
+	return s
+}
+
+func (s *shape) key(name string) (key, bool) {
+	if i := slices.IndexFunc(s.keys, func(k key) bool { return k.name == name }); i >= 0 {
+		return s.keys[i], true
+	}
+	return key{}, false
+}
+
+func withDefaults[T any]() *T {
+	v := shapeOf(reflect.TypeFor[T]()).defaults.Interface().(T)
+	return &v
+}
+
+// tagValue reads a default or a bound as the file's own values are read.
+func tagValue(t reflect.Type, text string) reflect.Value {
+	v := reflect.New(t).Elem()
+	if t.Kind() == reflect.Slice {
+		for item := range strings.SplitSeq(text, ",") {
+			v = reflect.Append(v, tagValue(t.Elem(), item))
+		}
+	} else if err := v.Addr().Interface().(scalar).set(text); err != nil {
+		panic(fmt.Sprintf("topology: the tag value %q %v", text, err))
+	}
+	return v
+}
+
+// checkBounds's error continues a sentence that starts with the value found.
+func checkBounds(v reflect.Value, tag reflect.StructTag) error {
+	if least := tag.Get("min"); least != "" && v.Int() < tagValue(v.Type(), least).Int() {
+		if tag.Get("default") == "" {
+			return fmt.Errorf("is too small; use at least %s, or leave the key out for no limit", least)
+		}
+		return fmt.Errorf("is too small; use at least %s", least)
+	}
+	if most := tag.Get("max"); most != "" && v.Int() > tagValue(v.Type(), most).Int() {
+		return fmt.Errorf("is too large; use at most %s", most)
+	}
+	return nil
+}
