@@ -120,7 +120,6 @@ var syntaxFixes = []struct {
 	{regexp.MustCompile(`[{\[][^"']*\$\{`), `inside {} or [], put "${NAME}" in quotes`},
 	{regexp.MustCompile(`(^|[{,])\s*\*\S*:`), "put a pattern that starts with * in quotes"},
 	{regexp.MustCompile(`[^"']\[[0-9a-fA-F:]+\]:\d`), "put an IPv6 address in quotes"},
-	{regexp.MustCompile(``), "check the indentation, colons, brackets and quotes here and just above"},
 }
 
 // syntaxMistake finds the line at fault. The parser names the line where the enclosing block starts, which may
@@ -131,6 +130,9 @@ func syntaxMistake(file string, text []byte, err error) *document {
 	problem := parts[2]
 	ends := []int{0} // of each line, numbered from 1
 	for line := range bytes.Lines(text) {
+		if !utf8.Valid(line) {
+			return fileMistake(file, len(ends), quote(string(bytes.TrimSpace(line)))+" is not UTF-8; save the file as UTF-8")
+		}
 		ends = append(ends, ends[len(ends)-1]+len(line))
 	}
 	line := sort.Search(len(ends)-1, func(n int) bool {
@@ -141,13 +143,11 @@ func syntaxMistake(file string, text []byte, err error) *document {
 		return err != nil && syntaxErrorForm.FindStringSubmatch(err.Error())[2] == problem
 	})
 	found := text[ends[line-1]:ends[line]]
-	var fix string
-	if !utf8.Valid(found) {
-		fix = "save the file as UTF-8"
-	}
+	fix := "check the indentation, colons, brackets and quotes here and just above"
 	for _, f := range syntaxFixes {
-		if fix == "" && f.line.Match(found) {
+		if f.line.Match(found) {
 			fix = f.fix
+			break
 		}
 	}
 	return fileMistake(file, line, quote(string(bytes.TrimSpace(found)))+" is not valid YAML ("+problem+"); "+fix)

@@ -84,7 +84,7 @@ func explain(documents []*document, running map[*Bus][]*Engine) error {
 			if m.path != "" {
 				line += ": " + m.path
 			}
-			lines = append(lines, line+": "+m.text)
+			lines = append(lines, line+": "+strings.ReplaceAll(m.text, "\n", `\n`))
 		}
 	}
 	if len(lines) == 0 {
