@@ -109,7 +109,10 @@ func parseYAML(text []byte) (roots []*yaml.Node, err error) {
 	}
 }
 
-var syntaxErrorForm = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+var (
+	syntaxErrorForm = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	noBreakSpace    = regexp.MustCompile(`(?m)^[^#"'\n]*\x{A0}`) // outside comments and quotes
+)
 
 // syntaxFixes gives advice by the look of the line at fault. The first match is used.
 var syntaxFixes = []struct {
@@ -142,6 +145,10 @@ func syntaxMistake(file string, text []byte, err error) *document {
 		_, err := parseYAML(text[:ends[n]])
 		return err != nil && syntaxErrorForm.FindStringSubmatch(err.Error())[2] == problem
 	})
+	// YAML takes a no-break space for text, and trips over it only on a later line.
+	if at := noBreakSpace.FindIndex(text[:ends[line]]); at != nil {
+		return fileMistake(file, sort.SearchInts(ends, at[1]), "the line has a no-break space (U+00A0); use plain spaces")
+	}
 	found := text[ends[line-1]:ends[line]]
 	fix := "check the indentation, colons, brackets and quotes here and just above"
 	for _, f := range syntaxFixes {

@@ -263,6 +263,8 @@ f:6: queues.C: "<<" merges keys, but found "a"; write "<<: *anchor"`},
   B:
 `,
 		`f:4: "A: *limits" is not valid YAML (unknown anchor 'limits' referenced); check the indentation, colons, brackets and quotes here and just above`},
+	{"no-break space", "# a\u00a0comment\nbus:\u00a0Bus1\nengines:\n",
+		`f:2: the line has a no-break space (U+00A0); use plain spaces`},
 	{"Latin-1", oneEngine + "# caf\xe9\nqueues:\n",
 		`f:3: "# caf\xe9" is not UTF-8; save the file as UTF-8`},
 	{"a mistake, then bad syntax", oneEngine + `queus:
