@@ -1,0 +1,109 @@
+package amqp
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"busway/internal/amqp/wire"
+)
+
+const (
+	mechanismPlain     wire.Symbol = "PLAIN"
+	mechanismAnonymous wire.Symbol = "ANONYMOUS"
+)
+
+func (cfg *Config) authenticate(user, password string) error {
+	if cfg.Authenticate == nil {
+		return nil
+	}
+	return cfg.Authenticate(user, password)
+}
+
+func (c *Conn) writeSASL(p wire.Performative) error {
+	return c.writeNow(wire.AppendFrame(nil, wire.FrameSASL, 0, p))
+}
+
+// serveSASL is the server's side of 5.3.2, after the peer's header.
+func (c *Conn) serveSASL(cfg *Config, deadline time.Time) error {
+	offer := wire.SASLMechanisms{Mechanisms: wire.Symbols{mechanismPlain, mechanismAnonymous}}
+	if err := c.writeNow(wire.AppendFrame([]byte(wire.HeaderSASL), wire.FrameSASL, 0, &offer)); err != nil {
+		return err
+	}
+	var choice wire.SASLInit
+	if err := c.in.expect(wire.FrameSASL, wire.DescSASLInit, &choice, deadline); err != nil {
+		return err
+	}
+	response := wire.SASLResponse{Response: choice.Response}
+	if choice.Mechanism == mechanismPlain && choice.Response == nil {
+		if err := c.writeSASL(&wire.SASLChallenge{}); err != nil {
+			return err
+		}
+		if err := c.in.expect(wire.FrameSASL, wire.DescSASLResponse, &response, deadline); err != nil {
+			return err
+		}
+	}
+	user, password, err := credentials(choice.Mechanism, string(response.Response))
+	if err == nil {
+		err = cfg.authenticate(user, password)
+	}
+	if err != nil {
+		_ = c.writeSASL(&wire.SASLOutcome{Code: wire.SASLAuth})
+		return fmt.Errorf("%w: %w", loginRefused(user), err)
+	}
+	c.user = user
+	return c.writeSASL(&wire.SASLOutcome{Code: wire.SASLOK})
+}
+
+func credentials(mechanism wire.Symbol, response string) (user, password string, err error) {
+	switch mechanism {
+	case mechanismAnonymous:
+		return "", "", nil
+	case mechanismPlain:
+		// The first part asks to act as someone else, which is never granted.
+		parts := strings.Split(response, "\x00")
+		if len(parts) != 3 || parts[1] == "" {
+			return "", "", errors.New("malformed SASL PLAIN response")
+		}
+		return parts[1], parts[2], nil
+	}
+	return "", "", fmt.Errorf("SASL mechanism %q was not offered", mechanism)
+}
+
+func loginRefused(user string) *wire.Error {
+	if user == "" {
+		return wire.Errorf(wire.CondUnauthorizedAccess, "login without a user name refused")
+	}
+	return wire.Errorf(wire.CondUnauthorizedAccess, "login as %q refused", user)
+}
+
+// logIn is the client's side of 5.3.2, after the headers.
+func (c *Conn) logIn(cfg *Config, deadline time.Time) error {
+	var offer wire.SASLMechanisms
+	if err := c.in.expect(wire.FrameSASL, wire.DescSASLMechanisms, &offer, deadline); err != nil {
+		return err
+	}
+	choice := wire.SASLInit{Mechanism: mechanismAnonymous, Response: []byte{}, Hostname: cfg.Hostname}
+	if cfg.User != "" {
+		choice.Mechanism, choice.Response = mechanismPlain, []byte("\x00"+cfg.User+"\x00"+cfg.Password)
+	}
+	if !offer.Mechanisms.Has(choice.Mechanism) {
+		return wire.Errorf(wire.CondUnauthorizedAccess, "the peer offers SASL %v, but not %s", offer.Mechanisms, choice.Mechanism)
+	}
+	if err := c.writeSASL(&choice); err != nil {
+		return err
+	}
+	var outcome wire.SASLOutcome
+	if err := c.in.expect(wire.FrameSASL, wire.DescSASLOutcome, &outcome, deadline); err != nil {
+		return err
+	}
+	switch outcome.Code {
+	case wire.SASLOK:
+		c.user = cfg.User
+		return nil
+	case wire.SASLAuth:
+		return loginRefused(cfg.User)
+	}
+	return wire.Errorf(wire.CondInternalError, "the peer could not check the login: SASL code %d", outcome.Code)
+}
