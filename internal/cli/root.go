@@ -45,6 +45,10 @@ Every flag can also be set in the environment: --url as BUSWAY_URL, --reply-to a
 	}
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
+		newCheckCommand(),
+		newSendCommand(),
+		newReceiveCommand(),
+		newBenchCommand(),
 		newStatusCommand(),
 	)
 	return root

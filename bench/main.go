@@ -1,0 +1,90 @@
+// Command bench runs one checked load through Busway and through other brokers, side by side on loopback, and prints
+// their rates. It owns installing, starting and stopping them, and must not know how Busway works inside.
+//
+// Run it from the repository: go run ./bench --help
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/pflag"
+)
+
+// A plan is what to measure.
+type plan struct {
+	rows     []row
+	systems  []*system
+	rounds   int
+	duration time.Duration
+}
+
+func main() {
+	log.SetFlags(log.Ltime)
+	if err := run(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run() (err error) {
+	rowName, systemName := func(r row) string { return r.name }, func(s *system) string { return s.name }
+	var p plan
+	rowNames := pflag.StringSlice("rows", names(rows, rowName), "the rows to measure")
+	systemNames := pflag.StringSlice("systems", names(systems, systemName), "the systems to measure")
+	pflag.IntVar(&p.rounds, "rounds", 5, "runs of each system in each row")
+	pflag.DurationVar(&p.duration, "duration", 2500*time.Millisecond, "how long each run should last")
+	data := pflag.String("data", os.TempDir(), "where the systems keep their messages; it must be a real disk")
+	pflag.Parse()
+	if p.rows, err = choose(rows, rowName, *rowNames); err != nil {
+		return fmt.Errorf("--rows: %w", err)
+	}
+	if p.systems, err = choose(systems, systemName, *systemNames); err != nil {
+		return fmt.Errorf("--systems: %w", err)
+	}
+	if p.rounds < 1 || p.duration <= 0 || pflag.NArg() > 0 {
+		return errors.New("--rounds and --duration must be above 0, and there are no arguments; see --help")
+	}
+
+	// The servers are in process groups of their own, so no signal may end this process before it has stopped them.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
+	l, err := newLab(*data)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, l.close()) }()
+
+	results, err := p.measure(ctx, l)
+	if err != nil {
+		return err
+	}
+	fmt.Print(p.report(results))
+	return results.failures()
+}
+
+func names[T any](all []T, name func(T) string) []string {
+	var list []string
+	for _, item := range all {
+		list = append(list, name(item))
+	}
+	return list
+}
+
+// choose returns the items with the wanted names, in their usual order.
+func choose[T any](all []T, name func(T) string, wanted []string) ([]T, error) {
+	known := names(all, name)
+	for _, w := range wanted {
+		if !slices.Contains(known, w) {
+			return nil, fmt.Errorf("%q is not one of %s", w, strings.Join(known, ", "))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !slices.Contains(wanted, name(item)) }), nil
+}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"slices"
+	"syscall"
+	"time"
+
+	"busway/internal/load"
+)
+
+// A series is the runs of one workload through one system.
+type series struct {
+	system   *system
+	workload workload
+	driver   load.Driver
+	count    int // messages in the next run
+	runs     []load.Result
+	err      error // ends the series, and voids its figures
+}
+
+type results []*series
+
+func (rs results) find(s *system, w workload) *series {
+	i := slices.IndexFunc(rs, func(r *series) bool { return r.system == s && r.workload == w })
+	if i < 0 {
+		return nil
+	}
+	return rs[i]
+}
+
+func (rs results) failures() error {
+	var errs []error
+	for _, r := range rs {
+		if r.err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", r.system.title, r.err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// measure starts and warms up every system, then lets them take turns, so that a change in the machine's speed falls on
+// all alike. Each round starts with another system.
+func (p plan) measure(ctx context.Context, l *lab) (results, error) {
+	var all results
+	for _, s := range p.systems {
+		started, err := p.start(ctx, l, s)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", s.title, err)
+		}
+		all = append(all, started...)
+	}
+	for round := range p.rounds {
+		for _, row := range p.rows {
+			for i := range p.systems {
+				s := p.systems[(i+round)%len(p.systems)]
+				r := all.find(s, row.workload(s))
+				if r.err != nil || len(r.runs) > round {
+					continue
+				}
+				result := r.run(ctx, p.duration)
+				if ctx.Err() != nil {
+					return nil, context.Cause(ctx)
+				}
+				r.runs = append(r.runs, result)
+				log.Printf("round %d of %d  %-13s  %-8s  %9s msg/s", round+1, p.rounds, row.name, s.name, grouped(result.Rate))
+			}
+		}
+	}
+	return all, nil
+}
+
+// start returns a system's series, ready for the first round.
+func (p plan) start(ctx context.Context, l *lab, s *system) (results, error) {
+	var all results
+	routes := map[route]bool{}
+	for _, row := range p.rows {
+		if w := row.workload(s); all.find(s, w) == nil {
+			all = append(all, &series{system: s, workload: w, count: 500})
+			routes[w.route] = true
+		}
+	}
+	log.Printf("starting %s", s.title)
+	drivers, err := s.start(ctx, l, routes)
+	if err != nil {
+		return nil, err
+	}
+
+	log.Printf("warming up %s", s.title)
+	for _, r := range []route{oneEngine, oneLink, fiveEngines} {
+		if routes[r] || r == oneEngine && routes[inMemory] {
+			if _, err := load.Run(ctx, drivers[r], pipelined(r).options(s.warmUp)); err != nil {
+				return nil, fmt.Errorf("warming up: %w", err)
+			}
+		}
+	}
+	for _, r := range all {
+		r.driver = drivers[r.workload.route]
+		r.run(ctx, p.duration/10)
+		r.run(ctx, p.duration)
+	}
+	return all, context.Cause(ctx)
+}
+
+// run measures once, and sizes the next run to last about as long as given.
+func (r *series) run(ctx context.Context, next time.Duration) load.Result {
+	if r.err != nil {
+		return load.Result{}
+	}
+	syscall.Sync() // so that this system does not pay for pages that the last one left unwritten
+	result, err := load.Run(ctx, r.driver, r.workload.options(r.count))
+	if err != nil && ctx.Err() == nil {
+		log.Printf("%s failed: %v", r.system.title, err)
+	}
+	r.count, r.err = int(result.Rate*next.Seconds()), err
+	return result
+}

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"busway/internal/amqp/wire"
+	"busway/internal/client"
+)
+
+func addURLFlag(cmd *cobra.Command, url *string) {
+	cmd.Flags().StringVar(url, "url", "amqp://127.0.0.1:5672", "the engine or broker, as amqp://[user:password@]host:port or host:port")
+}
+
+// withAdvice adds the likely fix to a client's error.
+func withAdvice(err error) error {
+	refusal, refused := errors.AsType[*wire.Error](err)
+	_, unconnected := errors.AsType[*client.ConnectError](err)
+	switch {
+	case errors.Is(err, client.ErrURL):
+		return fmt.Errorf("%w: check --url", err)
+	case unconnected && !refused:
+		return fmt.Errorf("%w: is an engine running there? Start one with `busway run`, or set --url", err)
+	case unconnected && refusal.Condition == wire.CondUnauthorizedAccess:
+		return fmt.Errorf("%w: give the right user and password as --url amqp://USER:PASSWORD@HOST:PORT", err)
+	}
+	return err
+}
+
+// checkLimits refuses a --count or --timeout that could never be met.
+func checkLimits(cmd *cobra.Command, count int, timeout time.Duration) error {
+	switch {
+	case count < 1 && cmd.Flags().Changed("count"):
+		return fmt.Errorf("--count is %d, and must be at least 1", count)
+	case timeout <= 0 && cmd.Flags().Changed("timeout"):
+		return fmt.Errorf("--timeout is %s, and must be above 0; leave it out to wait for ever", timeout)
+	}
+	return nil
+}

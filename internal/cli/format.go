@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math"
+	"time"
+	"unicode/utf8"
+
+	"busway/internal/amqp/wire"
+	"busway/internal/client"
+)
+
+// formatBody writes text and bytes as they are, and any other body as JSON, then a line break.
+func formatBody(out *bytes.Buffer, encoded []byte) error {
+	body, err := client.DecodeBody(encoded)
+	if err != nil {
+		return fmt.Errorf("%w; it stays on the queue, and --json will take it", err)
+	}
+	if body.Value != nil {
+		return writeJSON(out, jsonValue(body.Value))
+	}
+	out.Write(body.Bytes)
+	return out.WriteByte('\n')
+}
+
+// A jsonMessage is a line of `receive --json`.
+type jsonMessage struct {
+	ID              any    `json:"message_id"`
+	CorrelationID   any    `json:"correlation_id,omitempty"`
+	To              any    `json:"to,omitempty"`
+	ReplyTo         any    `json:"reply_to,omitempty"`
+	Subject         any    `json:"subject,omitempty"`
+	UserID          any    `json:"user_id,omitempty"`
+	GroupID         any    `json:"group_id,omitempty"`
+	GroupSequence   any    `json:"group_sequence,omitempty"`
+	ReplyToGroupID  any    `json:"reply_to_group_id,omitempty"`
+	ContentType     any    `json:"content_type,omitempty"`
+	ContentEncoding any    `json:"content_encoding,omitempty"`
+	Created         any    `json:"created,omitempty"`
+	Expires         any    `json:"expires,omitempty"`
+	TTL             uint32 `json:"ttl_ms,omitempty"`
+
+	Durable       bool   `json:"durable"`
+	Priority      uint8  `json:"priority"`
+	DeliveryCount uint32 `json:"delivery_count"`
+	Properties    any    `json:"properties"`
+	Annotations   any    `json:"annotations"`
+
+	BodyType   client.BodyType `json:"body_type"`
+	Body       any             `json:"body"`
+	BodyBase64 []byte          `json:"body_base64,omitempty"`
+}
+
+// formatMessage writes a whole message as one line of JSON. One that cannot be decoded is written raw, so that it
+// neither blocks the queue nor gets lost.
+func formatMessage(out *bytes.Buffer, encoded []byte) error {
+	m, err := client.Decode(encoded)
+	if err != nil {
+		return writeJSON(out, map[string]any{"error": err.Error(), "message_base64": encoded})
+	}
+	v := jsonValue
+	line := jsonMessage{
+		ID: v(m.ID), CorrelationID: v(m.CorrelationID), To: v(m.To), ReplyTo: v(m.ReplyTo), Subject: v(m.Subject),
+		UserID: v(m.UserID), GroupID: v(m.GroupID), GroupSequence: v(m.GroupSequence), ReplyToGroupID: v(m.ReplyToGroupID),
+		ContentType: v(m.ContentType), ContentEncoding: v(m.ContentEncoding), Created: v(m.Created), Expires: v(m.Expires),
+		TTL: m.TTL, Durable: m.Durable, Priority: m.Priority, DeliveryCount: m.DeliveryCount,
+		Properties: v(m.Properties), Annotations: v(m.Annotations), BodyType: m.Body.Type,
+	}
+	switch {
+	case m.Body.Type != client.TextBody && m.Body.Type != client.BytesBody:
+		line.Body = v(m.Body.Value)
+	case utf8.Valid(m.Body.Bytes):
+		line.Body = string(m.Body.Bytes)
+	default:
+		line.BodyBase64 = m.Body.Bytes
+	}
+	return writeJSON(out, &line)
+}
+
+func writeJSON(out *bytes.Buffer, v any) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}
+
+// jsonValue turns any AMQP value into one that encoding/json accepts.
+func jsonValue(value any) any {
+	switch v := value.(type) {
+	case wire.Map:
+		object := make(map[string]any, len(v))
+		for _, p := range v {
+			object[fmt.Sprint(jsonValue(p.Key))] = jsonValue(p.Value)
+		}
+		return object
+	case wire.Array:
+		return jsonValue([]any(v))
+	case []any:
+		list := make([]any, len(v))
+		for i, element := range v {
+			list[i] = jsonValue(element)
+		}
+		return list
+	case wire.Described:
+		return map[string]any{"descriptor": jsonValue(v.Descriptor), "value": jsonValue(v.Value)}
+	case time.Time:
+		return v.Format(time.RFC3339Nano)
+	case wire.UUID:
+		return v.String()
+	case wire.Char:
+		return string(rune(v))
+	case wire.Decimal32, wire.Decimal64, wire.Decimal128:
+		return fmt.Sprintf("%#x", v)
+	case float32:
+		return finiteOrText(value, float64(v))
+	case float64:
+		return finiteOrText(value, v)
+	}
+	return value
+}
+
+func finiteOrText(value any, f float64) any {
+	if math.IsNaN(f) || math.IsInf(f, 0) {
+		return fmt.Sprint(f)
+	}
+	return value
+}
