@@ -106,10 +106,11 @@ func (r Route) Level(asked message.Level) (message.Level, error) {
 }
 
 // Lane names the lanes that carry this route's messages between engines. The temporary queues of an engine share
-// theirs, so that the number of lanes does not grow with the number of connections ever made.
+// theirs, so that the number of lanes does not grow with the number of connections ever made. The name resolves as
+// any of them does.
 func (r Route) Lane() string {
 	if r.Temporary {
-		return r.Destination[:strings.LastIndexByte(r.Destination, '_')]
+		return r.Destination[:strings.LastIndexByte(r.Destination, '_')] + "_0"
 	}
 	return r.Destination
 }

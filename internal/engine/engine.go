@@ -1,0 +1,136 @@
+// Package engine is one messaging engine: its lock, its committer, and the way from a route to a point. It knows
+// nothing of sockets or protocols. Those are the doors, which enter with Do.
+//
+// Whatever one Do changes goes into one batch, so a Do is a unit of work: it happens whole or not at all.
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"busway/internal/list"
+	"busway/internal/message"
+	"busway/internal/point"
+	"busway/internal/store"
+	"busway/internal/stream"
+	"busway/internal/topology"
+)
+
+// Config is all that an engine takes from outside.
+type Config struct {
+	Bus    *topology.Bus
+	Self   *topology.Engine
+	Store  store.Store
+	Clock  func() time.Time
+	Random func() uint64
+	Log    *slog.Logger
+}
+
+// An Engine's methods may only be called inside Do, except where they say otherwise.
+type Engine struct {
+	Config
+	name     string // engine@bus
+	identity uint64 // of the store
+	runs     stream.Runs
+
+	mu      sync.Mutex
+	now     time.Time // when mu was last taken
+	journal *store.Journal
+	set     *list.Set
+	timers  timers
+	failure error // why the engine has stopped, or is about to
+
+	queues      map[string]*point.Queue
+	declared    int // how many queues do not come from a pattern
+	temporaries map[string]*point.Queue
+	outbound    map[Peer]*Outbound
+	inbound     map[Source]*stream.Receiver
+	unlimited   list.Quota // stands in for what only the disk limits
+
+	// lagSince is when the oldest work that is not durable began, and openSince when that in the open batch did.
+	// They are 0 if there is none that matters.
+	lagSince, openSince int64
+
+	// crowded is set while the open batch is full. Doors then stop reading, until uncrowded is closed.
+	crowded   atomic.Bool
+	uncrowded chan struct{}
+
+	unchecked int // bytes committed since the free space was checked; the committer's own
+
+	wakeCommitter, wakePager, wakeTimers signal
+}
+
+// A signal wakes one goroutine, without waiting for it.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// Do runs f under the engine's lock. f must not wait or do I/O.
+func (e *Engine) Do(f func()) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.now = e.Clock()
+	f()
+	e.set.Settle()
+	if e.set.HasPage() {
+		e.wakePager.raise()
+	}
+	if e.journal.Batch().Size() >= maxBatchBytes && !e.crowded.Load() {
+		e.uncrowded = make(chan struct{})
+		e.crowded.Store(true)
+		e.journal.Urge(store.Now)
+	}
+}
+
+// Throttle waits, outside Do, while the disk is behind or until done is closed. A door calls it before each read.
+func (e *Engine) Throttle(done <-chan struct{}) {
+	for e.crowded.Load() {
+		e.mu.Lock()
+		uncrowded := e.uncrowded
+		e.mu.Unlock()
+		select {
+		case <-uncrowded:
+		case <-done:
+			return
+		}
+	}
+}
+
+// Name returns engine@bus. It may be called anywhere.
+func (e *Engine) Name() string { return e.name }
+
+// Run returns the random number of this start of the engine. It may be called anywhere.
+func (e *Engine) Run() uint64 { return e.runs.Current() }
+
+// Now returns the time in Unix milliseconds.
+func (e *Engine) Now() int64 { return e.now.UnixMilli() }
+
+// Lists returns the engine's lists, for their tails and tasks.
+func (e *Engine) Lists() *list.Set { return e.set }
+
+// ReadChunk reads a chunk of a large message that the caller holds. It must be called outside Do.
+func (e *Engine) ReadChunk(tail message.Tail, index int) ([]byte, error) {
+	chunk, err := list.ReadChunk(context.Background(), e.Store, tail, index)
+	if err != nil {
+		e.Do(func() { e.fail(err) })
+	}
+	return chunk, err
+}
+
+// fail stops the engine: nothing more is committed, and so nothing more is confirmed.
+func (e *Engine) fail(err error) {
+	if e.failure == nil {
+		e.failure = err
+		e.wakeCommitter.raise()
+	}
+}

@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"busway/internal/message"
+	"busway/internal/topology"
+)
+
+var errTooManyHops = fmt.Errorf("it has crossed %d engines, so the routes must form a loop", message.MaxHops)
+
+// Except puts a message on an exception destination, marked with what went wrong. The engine's own, which only the
+// disk limits, takes it if destination is "" or cannot.
+func (e *Engine) Except(m *message.Message, x message.Exception, destination string) {
+	m.MarkException(x, e.Now())
+	if destination != "" && e.exceptTo(destination, *m) {
+		return
+	}
+	m.Arrived, m.Target = e.Now(), ""
+	e.queue(topology.ExceptionDestination(e.Self.Name)).Append(m, true)
+}
+
+func (e *Engine) exceptTo(destination string, m message.Message) bool {
+	route, err := e.Resolve(destination)
+	if err != nil {
+		return false
+	}
+	if quota, err := e.quota(&route); err != nil || quota.Full() {
+		return false
+	}
+	e.qualifyReplyTo(&route, &m)
+	return e.place(&route, &m, true) == nil
+}
+
+// undeliverable describes the error that stopped a message on its way to an address.
+func undeliverable(m *message.Message, to topology.Address, err error) message.Exception {
+	x := message.Exception{Reason: message.ReasonUnknownDestination, Text: err.Error(), Destination: to.Destination}
+	switch {
+	case errors.Is(err, topology.ErrUnknownBus):
+		x.Reason = message.ReasonUnknownBus
+	case errors.Is(err, ErrLimit):
+		x.Reason = message.ReasonLimit
+	case errors.Is(err, ErrNotAllowed):
+		x.Reason = message.ReasonReliability
+	case errors.Is(err, errTooManyHops):
+		x.Reason = message.ReasonTooManyHops
+		x.Text += ": " + strings.Join(m.Path(), ", ")
+	}
+	if to.Bus != "" {
+		x.Destination = to.String()
+	}
+	return x
+}

@@ -1,0 +1,51 @@
+package list
+
+import "math"
+
+// A Quota totals the lists of one message point, and holds its limits. Lists never refuse a message: whoever
+// appends asks Room first.
+type Quota struct {
+	MaxDepth, MaxBytes int64 // 0: no limit
+	Depth, Bytes       int64
+
+	onRoom waiters
+}
+
+// Full reports whether a limit is reached. The message that reaches MaxBytes may pass it, so none is too big to fit.
+func (q *Quota) Full() bool {
+	return q.MaxDepth > 0 && q.Depth >= q.MaxDepth || q.MaxBytes > 0 && q.Bytes >= q.MaxBytes
+}
+
+// Awaited reports whether anyone waits for room in q.
+func (q *Quota) Awaited() bool { return q.onRoom.tasks.Len() > 0 }
+
+// Room returns how many more messages of the given size q can take. If none, it schedules t, which may be
+// nil, when that changes.
+func (s *Set) Room(q *Quota, size int64, t *Task) int64 {
+	switch {
+	case s.diskLow:
+		s.onDisk.add(t)
+		return 0
+	case q.Full():
+		q.onRoom.add(t)
+		return 0
+	}
+	room := int64(math.MaxInt32)
+	if q.MaxDepth > 0 {
+		room = min(room, q.MaxDepth-q.Depth)
+	}
+	if q.MaxBytes > 0 {
+		room = min(room, (q.MaxBytes-q.Bytes-1)/max(size, 1)+1)
+	}
+	return room
+}
+
+// SetDiskLow says whether the disk is down to its reserve. While it is, no quota has room.
+func (s *Set) SetDiskLow(low bool) {
+	if s.diskLow = low; !low {
+		s.onDisk.release(s)
+	}
+}
+
+// DiskLow returns what SetDiskLow last said.
+func (s *Set) DiskLow() bool { return s.diskLow }

@@ -1,0 +1,127 @@
+package list
+
+import (
+	"encoding/binary"
+
+	"busway/internal/codec"
+	"busway/internal/message"
+	"busway/internal/store"
+)
+
+// A message's keys are its table, its list, its number and one of these. Attempts come first, so that a scan which
+// is cut short never gives a record without them.
+const (
+	attemptsPart byte = iota
+	recordPart
+)
+
+type messageKey [1 + 8 + 8 + 1]byte
+
+func (l *List) key(seq uint64, part byte) (key messageKey) {
+	key[0] = byte(store.Spill)
+	if l.persistent {
+		key[0] = byte(store.Messages)
+	}
+	binary.BigEndian.PutUint64(key[1:], l.id)
+	binary.BigEndian.PutUint64(key[9:], seq)
+	key[17] = part
+	return key
+}
+
+func (k *messageKey) split() (seq uint64, part byte) { return binary.BigEndian.Uint64(k[9:]), k[17] }
+
+func idKey(table store.Table, id uint64) []byte {
+	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 16), byte(table)), id)
+}
+
+func keyID(key []byte) (uint64, error) {
+	if len(key) != 1+8 {
+		return 0, codec.ErrMalformed
+	}
+	return binary.BigEndian.Uint64(key[1:]), nil
+}
+
+func (l *List) write(seq uint64, m *message.Message) {
+	s, key := l.set, l.key(seq, recordPart)
+	s.scratch = m.AppendEnvelope(s.scratch[:0])
+	s.journal.Batch().Set(key[:], s.scratch, m.Data)
+	s.journal.Urge(store.Now)
+}
+
+func (l *List) writeAttempts(e *Entry) {
+	s, key := l.set, l.key(e.Seq, attemptsPart)
+	s.scratch = codec.AppendUint(s.scratch[:0], uint64(e.Attempts.Deliveries), uint64(e.Attempts.Failures))
+	s.journal.Batch().Set(key[:], s.scratch, nil)
+	s.journal.Urge(store.Lazy)
+	e.flags |= hasAttempts
+}
+
+func readAttempts(value []byte) (Attempts, error) {
+	const limit = 1<<32 - 1
+	r := codec.NewReader(value)
+	a := Attempts{Deliveries: uint32(r.AtMost(limit)), Failures: uint32(r.AtMost(limit))}
+	return a, r.Err()
+}
+
+func (l *List) erase(e *Entry) {
+	journal, key := l.set.journal, l.key(e.Seq, recordPart)
+	journal.Batch().DeleteOnce(key[:])
+	if e.is(hasAttempts) {
+		key = l.key(e.Seq, attemptsPart)
+		journal.Batch().Delete(key[:])
+	}
+	journal.Urge(store.Lazy)
+}
+
+func (l *List) touch(u store.Urgency) { l.set.journal.Join((*totals)(l), &l.joined, u) }
+
+// totals stores what a restart must know of a list without reading its messages. An empty list leaves no trace.
+type totals List
+
+func (t *totals) Seal(b *store.Batch) {
+	l := (*List)(t)
+	l.sealedLimit, l.sealedLast = l.limit, l.last
+	switch {
+	case l.persistent && l.depth > 0:
+		first := l.root.next
+		v := codec.AppendBytes(l.set.scratch[:0], l.name)
+		l.set.scratch = codec.AppendUint(v, uint64(l.depth), uint64(l.bytes), first.Seq, l.last, l.limit,
+			uint64(first.Message.Arrived), uint64(first.Message.Expires))
+		b.Set(idKey(store.Lists, l.id), l.set.scratch, nil)
+		l.stored = true
+	case l.stored:
+		b.Delete(idKey(store.Lists, l.id))
+		l.stored = false
+	}
+}
+
+func (t *totals) Synced() {
+	l := (*List)(t)
+	if l.sealedLimit > l.visible || l.sealedLast > l.durable {
+		l.visible, l.durable = max(l.visible, l.sealedLimit), max(l.durable, l.sealedLast)
+		l.set.Schedule(l.changed)
+	}
+	if !l.persistent {
+		l.showIndependent()
+	}
+}
+
+// recover makes a list from its totals, with one gap for all its messages.
+func (s *Set) recover(p store.Pair) (*List, error) {
+	id, err := keyID(p.Key)
+	if err != nil {
+		return nil, err
+	}
+	r := codec.NewReader(p.Value)
+	l := s.newList(id, r.Text(), true)
+	l.stored = true
+	l.depth, l.bytes = r.Int(), r.Int()
+	first := r.Uint()
+	l.last, l.limit = r.Uint(), r.Uint()
+	l.durable, l.visible, l.exposed, l.recovered = l.last, l.limit, l.limit, l.limit
+	l.link(newGap(first, l.last, &message.Message{Arrived: r.Int(), Expires: r.Int()}), &l.root)
+	if first > l.last || l.last >= s.next {
+		r.Fail()
+	}
+	return l, r.Err()
+}

@@ -1,0 +1,117 @@
+package message
+
+import (
+	"errors"
+	"fmt"
+
+	"busway/internal/amqp/wire"
+)
+
+// jmsTypeAnnotation is on every message from Qpid JMS.
+const jmsTypeAnnotation = "x-opt-jms-msg-type"
+
+// Wishes are what an application's message says about its own routing. To aliases the message.
+type Wishes struct {
+	To         []byte
+	HasReplyTo bool
+	Level      Level // what its header implies; 0 if it leaves that to the destination
+}
+
+// Admit makes a message of the bytes that an application sent, which it keeps. whole says that they are all there;
+// otherwise the error may be ErrHeadIncomplete. The level is left for the route to decide.
+func Admit(data []byte, whole bool, now int64) (Message, Wishes, error) {
+	m, w := Message{Data: data, Priority: DefaultPriority, Arrived: now}, Wishes{}
+	s, err := split(data, whole)
+	switch {
+	case err != nil:
+		return m, w, err
+	case len(data)-len(s.body) > MaxHeadSize:
+		return m, w, fmt.Errorf("the sections before the body take more than %d bytes", MaxHeadSize)
+	case whole:
+		err = checkBody(s.body)
+	}
+
+	counted, headerErr := s.readHeader(&m, &w)
+	routed, annotationsErr := s.readAnnotations(&w)
+	if err := errors.Join(err, headerErr, annotationsErr, s.readProperties(&m, &w), s.checkAppProperties()); err != nil {
+		return m, w, err
+	}
+
+	// What earlier hops wrote on the message says nothing of this journey, and a route must not be forged.
+	if counted {
+		s.head[headerSection] = s.appendList(nil, headerSection, [][]byte{fieldDeliveryCount: wire.AppendUint(nil, 0)})
+	}
+	if routed {
+		s.head[annotationsSection] = wire.EndMap(s.beginMap(nil, annotationsSection, isRouteAnnotation))
+	}
+	if counted || routed || s.head[deliveryAnnotationsSection] != nil {
+		s.head[deliveryAnnotationsSection] = nil
+		m.Data = s.join()
+	}
+	if len(m.Data) == 0 {
+		return m, w, errors.New("it has no sections")
+	}
+	return m, w, nil
+}
+
+func (s *sections) readHeader(m *Message, w *Wishes) (counted bool, err error) {
+	r := s.enter(headerSection)
+	if !r.Null() {
+		w.Level = ExpressNonpersistent
+		if r.Bool() {
+			w.Level = AssuredPersistent
+		}
+	}
+	if !r.Null() {
+		m.Priority = min(r.Ubyte(), MaxPriority)
+	}
+	if ttl := r.Uint(); ttl != 0 {
+		m.Expires = m.Arrived + int64(ttl)
+	}
+	r.Skip()
+	return r.Uint() != 0, r.Err()
+}
+
+func (s *sections) readAnnotations(w *Wishes) (routed bool, err error) {
+	r := s.enter(annotationsSection)
+	for r.More() {
+		switch key := keyText(r.Raw()); {
+		case isRouteAnnotation(key):
+			routed = true
+		case w.Level == 0 && string(key) == jmsTypeAnnotation:
+			// Qpid JMS leaves the header out of a non-persistent message.
+			w.Level = ExpressNonpersistent
+		}
+		r.Skip()
+	}
+	return routed, r.Err()
+}
+
+func (s *sections) readProperties(m *Message, w *Wishes) error {
+	const latest = 1 << 60
+	r := s.enter(propertiesSection)
+	for field := 0; r.More(); field++ {
+		switch field {
+		case fieldTo:
+			w.To = r.Text()
+		case fieldReplyTo:
+			w.HasReplyTo = r.Text() != nil
+		case fieldAbsoluteExpiry:
+			// A time to live wins, because it does not depend on the sender's clock.
+			if at := r.Timestamp(); at != 0 && m.Expires == 0 {
+				m.Expires = min(max(at, 1), latest)
+			}
+		default:
+			r.Skip()
+		}
+	}
+	return r.Err()
+}
+
+func (s *sections) checkAppProperties() error {
+	r := s.enter(appPropertiesSection)
+	for r.More() {
+		r.Skip()
+	}
+	return r.Err()
+}

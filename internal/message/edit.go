@@ -1,0 +1,77 @@
+package message
+
+import (
+	"slices"
+
+	"busway/internal/amqp/wire"
+)
+
+// join returns the sections as one message.
+func (s *sections) join() []byte { return slices.Concat(append(s.head[:], s.body)...) }
+
+// appendList appends a list section in which each field that has an encoded value in fields is replaced by it.
+func (s *sections) appendList(b []byte, section int, fields [][]byte) []byte {
+	r := s.enter(section)
+	b, mark := wire.BeginList(wire.AppendDescriptor(b, wire.DescHeader+uint64(section)))
+	count := 0
+	for ; count < len(fields) || r.More(); count++ {
+		switch old := r.Raw(); {
+		case count < len(fields) && fields[count] != nil:
+			b = append(b, fields[count]...)
+		case old == nil:
+			b = wire.AppendNull(b)
+		default:
+			b = append(b, old...)
+		}
+	}
+	return wire.EndList(b, mark, count)
+}
+
+// beginMap starts a map section with the pairs whose keys drop does not pick, and says how many those are.
+func (s *sections) beginMap(b []byte, section int, drop func(key []byte) bool) (out []byte, mark, pairs int) {
+	b, mark = wire.BeginMap(wire.AppendDescriptor(b, wire.DescHeader+uint64(section)))
+	for r := s.enter(section); r.More(); {
+		key, value := r.Raw(), r.Raw()
+		if value != nil && !drop(keyText(key)) {
+			b = append(append(b, key...), value...)
+			pairs++
+		}
+	}
+	return b, mark, pairs
+}
+
+// keyText returns the text of an encoded key, or nil if it is of another type.
+func keyText(key []byte) []byte {
+	r := wire.NewReader(key)
+	return r.Text()
+}
+
+// ReplyTo returns the address at which the message asks to be answered, or "".
+func (m *Message) ReplyTo() string {
+	s := m.sections()
+	r := s.enter(propertiesSection)
+	for range fieldReplyTo {
+		r.Skip()
+	}
+	return r.Str()
+}
+
+// SetReplyTo replaces the address at which the message asks to be answered.
+func (m *Message) SetReplyTo(address string) {
+	s := m.sections()
+	s.head[propertiesSection] = s.appendList(nil, propertiesSection, [][]byte{fieldReplyTo: wire.AppendString(nil, address)})
+	m.Data = s.join()
+}
+
+// setProperties adds application properties, in place of any that have the same names.
+func (m *Message) setProperties(properties wire.Map) {
+	s := m.sections()
+	b, mark, pairs := s.beginMap(nil, appPropertiesSection, func(key []byte) bool {
+		return properties.Get(wire.Symbol(key)) != nil
+	})
+	for _, p := range properties {
+		b = wire.AppendAny(wire.AppendAny(b, p.Key), p.Value)
+	}
+	s.head[appPropertiesSection] = wire.EndMap(b, mark, pairs+len(properties))
+	m.Data = s.join()
+}

@@ -1,0 +1,33 @@
+package message
+
+import "busway/internal/amqp/wire"
+
+// A Reason says why a message is on an exception destination. The numbers are WebSphere's.
+type Reason int32
+
+// The reasons.
+const (
+	ReasonUnknownDestination Reason = 15
+	ReasonLimit              Reason = 25
+	ReasonReliability        Reason = 33
+	ReasonFailedDeliveries   Reason = 35
+	ReasonUnknownBus         Reason = 38
+	ReasonTooManyHops        Reason = 43
+)
+
+// An Exception is what went wrong with a message.
+type Exception struct {
+	Reason      Reason
+	Text        string
+	Destination string // where the message was, or was going
+}
+
+// MarkException records an exception in the message's properties, under the names that WebSphere uses.
+func (m *Message) MarkException(x Exception, now int64) {
+	m.setProperties(wire.Map{
+		{Key: "JMS_IBM_ExceptionReason", Value: int32(x.Reason)},
+		{Key: "JMS_IBM_ExceptionMessage", Value: x.Text},
+		{Key: "JMS_IBM_ExceptionTimestamp", Value: now},
+		{Key: "JMS_IBM_ExceptionProblemDestination", Value: x.Destination},
+	})
+}

@@ -1,0 +1,177 @@
+package stream
+
+import (
+	"errors"
+	"fmt"
+
+	"busway/internal/message"
+	"busway/internal/store"
+)
+
+// Limits on what a receiver keeps for one sender. Lanes outlast the sender's restarts here, so there may be more
+// than MaxLanes. Floors are kept for good: a sender that is restored may send from any earlier run.
+const (
+	maxInLanes = 4 * MaxLanes
+	maxRuns    = 1_000_000
+	// maxLaneRuns is how many runs may have a position in one lane: the sender's restarts while one message is stuck.
+	maxLaneRuns = 10_000
+)
+
+// An Inlet is a receiver's end of one connection.
+type Inlet struct {
+	receiver *Receiver
+	sink     func(Lane) Sink
+	wake     func()
+
+	greeted bool
+	holds   []Hold  // for the next reply
+	replies []Reply // durable, and not yet collected
+}
+
+// partial is a message whose tail is still arriving.
+type partial struct {
+	label   Label
+	message message.Message // its Tail has the size to come
+	staged  message.Tail
+}
+
+// Connect starts a connection from the sender's given run, and fences any other, which may be half open (rule 3).
+// wake is called when Replies has something.
+func (r *Receiver) Connect(run uint64, sink func(Lane) Sink, wake func()) *Inlet {
+	if old := r.inlet; old != nil {
+		old.Close()
+		old.wake()
+	}
+	// A non-persistent message ends with its run, whose last floor may never be announced.
+	r.retire(func(p Position) bool { return p.Label.Run != run && !p.Lane.Level.Persistent() })
+	r.inlet = &Inlet{receiver: r, sink: sink, wake: wake}
+	r.touch(store.Now)
+	return r.inlet
+}
+
+// Close ends the connection.
+func (in *Inlet) Close() {
+	r := in.receiver
+	if r.inlet != in {
+		return
+	}
+	r.inlet = nil
+	for _, l := range r.lanes {
+		r.dropPartial(l)
+		l.retry.Cancel()
+		l.sink, l.held, l.dropping = nil, "", false
+	}
+}
+
+// Replies takes what the sender should be told. An error ends the connection.
+func (in *Inlet) Replies() ([]Reply, error) {
+	if in.receiver.inlet != in {
+		return nil, ErrFenced
+	}
+	replies := in.replies
+	in.replies = nil
+	return replies, nil
+}
+
+// Handle takes in items. An error ends the connection.
+func (in *Inlet) Handle(items []Item) error {
+	r := in.receiver
+	if r.inlet != in {
+		return ErrFenced
+	}
+	var l *inLane
+	for i := range items {
+		item := &items[i]
+		if item.Kind == FloorItem {
+			r.raiseFloor(item.Label)
+			l = nil
+		} else {
+			if l == nil || l.name != item.Lane {
+				l = r.lane(item.Lane)
+			}
+			if err := in.handle(l, item); err != nil {
+				return err
+			}
+		}
+		if len(r.lanes) > maxInLanes || len(r.floors) > maxRuns {
+			return fmt.Errorf("the sender has more than %d lanes or %d runs", maxInLanes, maxRuns)
+		}
+	}
+	return nil
+}
+
+func (in *Inlet) handle(l *inLane, item *Item) error {
+	switch {
+	case item.Kind == RestartItem:
+		l.dropping = l.held != ""
+		return nil
+	case l.dropping:
+		return nil
+	case (item.Kind == ChunkItem) != (l.partial != nil):
+		return errors.New("a large message has too few or too many chunks")
+	case item.Kind == ChunkItem:
+		return in.chunk(l, item.Chunk)
+	case len(l.positions) > maxLaneRuns:
+		return fmt.Errorf("a lane spans more than %d runs", maxLaneRuns)
+	}
+	if l.sink == nil {
+		l.sink = in.sink(l.name)
+		l.retry.Run = func() { in.reconsider(l) }
+	}
+	switch reason := l.sink.Obstacle(&l.retry); {
+	case reason != "":
+		l.dropping = true
+		in.setHeld(l, reason)
+	case item.Message.Tail.Size > 0:
+		l.partial = &partial{label: item.Label, message: item.Message}
+	default:
+		in.arrive(l, item.Label, &item.Message)
+	}
+	return nil
+}
+
+func (in *Inlet) chunk(l *inLane, chunk []byte) error {
+	r, p := in.receiver, l.partial
+	missing := p.message.Tail.Size - p.staged.Size
+	if int64(len(chunk)) != min(missing, message.ChunkSize) {
+		return errors.New("a chunk has the wrong size")
+	}
+	if r.set.StageChunk(&p.staged, chunk); p.staged.Size == p.message.Tail.Size {
+		p.message.Tail = p.staged
+		in.arrive(l, p.label, &p.message)
+		r.dropPartial(l)
+	}
+	return nil
+}
+
+func (r *Receiver) dropPartial(l *inLane) {
+	if l.partial != nil {
+		r.set.ReleaseTail(l.partial.staged)
+		l.partial = nil
+	}
+}
+
+// arrive is rule 4.
+func (in *Inlet) arrive(l *inLane, label Label, m *message.Message) {
+	r, p := in.receiver, l.position(label.Run)
+	if label.N > p.Label.N && label.N > r.floors[label.Run] {
+		l.sink.Place(m)
+		r.mark++
+	}
+	r.advance(p, label.N)
+}
+
+// reconsider lets a held lane go on, if what held it has gone.
+func (in *Inlet) reconsider(l *inLane) {
+	if in.receiver.inlet == in && l.held != "" {
+		in.setHeld(l, l.sink.Obstacle(&l.retry))
+	}
+}
+
+func (in *Inlet) setHeld(l *inLane, reason string) {
+	if reason != l.held {
+		l.held = reason
+		in.holds = append(in.holds, Hold{l.name, reason})
+		in.receiver.touch(store.Now)
+	}
+}

@@ -1,0 +1,58 @@
+package stream
+
+import "busway/internal/codec"
+
+// A Reply is what a receiver tells a sender. All that it says is durable.
+type Reply struct {
+	// Identity is the receiver's store. It is set only in a connection's first reply, which states every floor and
+	// position (rule 3). Later ones have the positions that moved.
+	Identity  uint64
+	Mark      uint64
+	Floors    []Label
+	Positions []Position
+	Holds     []Hold // they take effect in order, after the positions
+}
+
+// A Position is the last message of one run that has arrived in a lane.
+type Position struct {
+	Lane  Lane
+	Label Label
+}
+
+// A Hold stops a lane, whose unconfirmed messages were dropped, or with no Reason lets it go on.
+type Hold struct {
+	Lane   Lane
+	Reason string
+}
+
+// Append appends the reply's encoding.
+func (p *Reply) Append(b []byte) []byte {
+	b = codec.AppendUint(b, p.Identity, p.Mark, uint64(len(p.Floors)), uint64(len(p.Positions)))
+	for _, floor := range p.Floors {
+		b = floor.append(b)
+	}
+	for _, position := range p.Positions {
+		b = position.Label.append(position.Lane.append(b))
+	}
+	for _, hold := range p.Holds {
+		b = codec.AppendBytes(hold.Lane.append(b), hold.Reason)
+	}
+	return b
+}
+
+// DecodeReply reads what Append wrote.
+func DecodeReply(b []byte) (Reply, error) {
+	r := codec.NewReader(b)
+	p := Reply{Identity: r.Uint(), Mark: r.Uint()}
+	floors, positions := r.Uint(), r.Uint()
+	for ; floors > 0 && r.Err() == nil; floors-- {
+		p.Floors = append(p.Floors, readLabel(&r))
+	}
+	for ; positions > 0 && r.Err() == nil; positions-- {
+		p.Positions = append(p.Positions, Position{readLane(&r), readLabel(&r)})
+	}
+	for r.More() {
+		p.Holds = append(p.Holds, Hold{readLane(&r), r.Text()})
+	}
+	return p, r.Err()
+}
