@@ -40,7 +40,7 @@ func run() (err error) {
 	rowNames := pflag.StringSlice("rows", names(rows, rowName), "the rows to measure")
 	systemNames := pflag.StringSlice("systems", names(systems, systemName), "the systems to measure")
 	pflag.IntVar(&p.rounds, "rounds", 5, "runs of each system in each row")
-	pflag.DurationVar(&p.duration, "duration", 2500*time.Millisecond, "how long each run should last")
+	pflag.DurationVar(&p.duration, "duration", 2*time.Second, "how long each run should last")
 	data := pflag.String("data", os.TempDir(), "where the systems keep their messages; it must be a real disk")
 	pflag.Parse()
 	if p.rows, err = choose(rows, rowName, *rowNames); err != nil {

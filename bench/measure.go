@@ -91,8 +91,12 @@ func (p plan) start(ctx context.Context, l *lab, s *system) (results, error) {
 
 	log.Printf("warming up %s", s.title)
 	for _, r := range []route{oneEngine, oneLink, fiveEngines} {
-		if routes[r] || r == oneEngine && routes[inMemory] {
-			if _, err := load.Run(ctx, drivers[r], pipelined(r).options(s.warmUp)); err != nil {
+		count := s.warmUp
+		if r != oneEngine {
+			count /= 3 // a link is slower, and its first server is warm by now
+		}
+		if r == oneEngine || routes[r] {
+			if _, err := load.Run(ctx, drivers[r], pipelined(r).options(count)); err != nil {
 				return nil, fmt.Errorf("warming up: %w", err)
 			}
 		}

@@ -61,7 +61,7 @@ func (r row) workload(s *system) workload {
 type system struct {
 	name, title string
 	syncs       bool // before it confirms a persistent message
-	warmUp      int  // messages that each of its servers needs to reach full speed
+	warmUp      int  // messages that it needs to reach full speed
 
 	// start installs the system and starts the servers that the routes need.
 	start func(ctx context.Context, l *lab, routes map[route]bool) (map[route]load.Driver, error)

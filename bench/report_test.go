@@ -1,0 +1,33 @@
+package main
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"busway/internal/load"
+)
+
+func TestReportComparesMediansOfSoundSeries(t *testing.T) {
+	measured := func(s *system, err error, rates ...float64) *series {
+		r := &series{system: s, workload: rows[0].workload(s), err: err}
+		for _, rate := range rates {
+			r.runs = append(r.runs, load.Result{Rate: rate})
+		}
+		return r
+	}
+	got := plan{rows: rows[:1], systems: systems}.report(results{
+		measured(busway, nil, 9000, 1000, 6000),
+		measured(natsJetStream, nil, 1000, 3000),
+		measured(rabbitMQ, errors.New("lost one"), 50_000),
+		measured(artemis, nil, 1500),
+	})
+	for _, want := range []string{
+		" 6,000 |", " 1,000-9,000 |", " failed |",
+		"Busway: 3.00× the fastest peer (nats), 4.00× the fastest that syncs (artemis).",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is not in\n%s", want, got)
+		}
+	}
+}

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"busway/internal/admin/api"
+)
+
+func serveStatus(t *testing.T, answer string) string {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET "+api.StatusPath, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, answer) })
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestStatusOfAnUnhealthyBus(t *testing.T) {
+	t.Setenv("BUSWAY_ADMIN", serveStatus(t, `{"bus": "Bus1", "newer": 1,
+		"engines": [{"name": "ME1", "state": "running"}, {"name": "ME2", "state": "unreachable", "reason": "no\nanswer"}],
+		"links": [{"bus": "Bus2", "gateway": "ME1", "state": "retrying", "reason": "refused"}],
+		"points": [
+			{"id": "link-transmitter:Bus2:ME1", "depth": 312, "in_doubt": 12, "oldest_seconds": 61.2, "waiting_for": "link to Bus2 is down"},
+			{"id": "queue:\u001b[2J\u202e:ME1", "consumers": 1}]}`))
+	const want = `Bus Bus1
+
+ENGINE  STATE
+ME1     running
+ME2     unreachable: no\nanswer
+
+LINK TO  GATEWAY  STATE
+Bus2     ME1      retrying: refused
+
+POINT                      DEPTH  OLDEST  NOTES
+link-transmitter:Bus2:ME1  312    1m1s    12 IN DOUBT; waiting: link to Bus2 is down
+queue:\x1b[2J\u202e:ME1    0      -       1 consumer
+
+IN DOUBT: 12 messages, sent but perhaps not received, and kept for an operator to decide.
+`
+	if got, err := runRoot(t.Context(), nil, "status"); err != nil || got != want {
+		t.Errorf("got %v and\n%s\nwant\n%s", err, got, want)
+	}
+	if got, err := runRoot(t.Context(), nil, "status", "--json"); err != nil || !strings.Contains(got, `"newer": 1`) {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestStatusWithoutAnAnswer(t *testing.T) {
+	for _, admin := range []string{closedAddress(t), serveStatus(t, "<html>"), serveStatus(t, "{}") + "/elsewhere", "amqp://127.0.0.1"} {
+		_, err := runRoot(t.Context(), nil, "status", "--admin", admin)
+		wantError(t, err, "--admin")
+	}
+}
