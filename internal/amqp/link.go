@@ -149,8 +149,8 @@ func isRefusal(a *wire.Attach) bool {
 // What the peer did in the meantime reaches h after the current callback or Do:
 // Flow if it gave credit, and Ended if the link is gone.
 func (l *Link) Accept(a wire.Attach, h LinkHandler) {
-	if l.handler != nil {
-		panic("amqp: link accepted twice")
+	if l.handler != nil || l.attachSent && l.ending == nil {
+		panic("amqp: Accept on a link that was already answered")
 	}
 	l.handler = h
 	c := l.session.conn
