@@ -45,6 +45,7 @@ Every flag can also be set in the environment: --url as BUSWAY_URL, --reply-to a
 	}
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
+		newRunCommand(),
 		newCheckCommand(),
 		newSendCommand(),
 		newReceiveCommand(),

@@ -54,9 +54,7 @@ func (c *Consumer) SetCredit(credit int, drain bool) {
 		c.unassign()
 	}
 	c.leaveLine()
-	if drain && !c.draining && !c.drained {
-		c.horizon = c.queue.set.LastSeq()
-	}
+	c.horizon = c.queue.set.LastSeq()
 	c.credit, c.draining, c.drained = credit-len(c.outbox), drain, false
 	c.reconsider()
 }
@@ -150,19 +148,28 @@ func (c *Consumer) refuse(e *list.Entry) {
 	c.view.refused[e.Seq] = true
 }
 
-// Close ends the consumer, and puts back what it holds. lost says that it did not leave in good order, so the
-// application may have seen those messages.
-func (c *Consumer) Close(lost bool) {
+// A Leaving says how a consumer ended.
+type Leaving uint8
+
+// The ways of leaving. After any but the first, the application may have seen what the consumer held.
+const (
+	Orderly     Leaving = iota
+	Interrupted         // by the bus
+	Lost
+)
+
+// Close ends the consumer, and puts back what it holds.
+func (c *Consumer) Close(how Leaving) {
 	q := c.queue
 	// Only a consumer that asked for a single message can be taken to have died of it. Any other has mostly
 	// prefetched what it holds, and its comings and goings are not held against those messages.
-	diedOfIt := lost && len(c.held) == 1 && len(c.outbox) == 0 && c.credit == 0
+	diedOfIt := how == Lost && len(c.held) == 1 && len(c.outbox) == 0 && c.credit == 0
 	c.SetCredit(0, false)
 	for e := range c.held {
 		switch {
 		case diedOfIt:
 			q.fail(e)
-		case lost:
+		case how != Orderly:
 			e.List().SetAttempts(e, list.Attempts{Deliveries: earlierDeliveries(e) + 1, Failures: e.Attempts.Failures})
 			fallthrough
 		default:

@@ -15,6 +15,8 @@ const (
 	maxRuns    = 1_000_000
 	// maxLaneRuns is how many runs may have a position in one lane: the sender's restarts while one message is stuck.
 	maxLaneRuns = 10_000
+	// maxUnreadReplies is more than a whole window of the smallest messages could bring about.
+	maxUnreadReplies = Window / messageOverhead
 )
 
 // An Inlet is a receiver's end of one connection.
@@ -78,6 +80,9 @@ func (in *Inlet) Handle(items []Item) error {
 	r := in.receiver
 	if r.inlet != in {
 		return ErrFenced
+	}
+	if len(in.replies) > maxUnreadReplies {
+		return errors.New("the sender does not read its confirmations")
 	}
 	var l *inLane
 	for i := range items {

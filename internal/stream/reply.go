@@ -27,7 +27,7 @@ type Hold struct {
 
 // Append appends the reply's encoding.
 func (p *Reply) Append(b []byte) []byte {
-	b = codec.AppendUint(b, p.Identity, p.Mark, uint64(len(p.Floors)), uint64(len(p.Positions)))
+	b = codec.AppendUint(b, p.Identity, p.Mark, uint64(len(p.Floors)), uint64(len(p.Positions)), uint64(len(p.Holds)))
 	for _, floor := range p.Floors {
 		b = floor.append(b)
 	}
@@ -40,19 +40,22 @@ func (p *Reply) Append(b []byte) []byte {
 	return b
 }
 
-// DecodeReply reads what Append wrote.
-func DecodeReply(b []byte) (Reply, error) {
+// DecodeReplies reads a run of what Append wrote.
+func DecodeReplies(b []byte) (replies []Reply, err error) {
 	r := codec.NewReader(b)
-	p := Reply{Identity: r.Uint(), Mark: r.Uint()}
-	floors, positions := r.Uint(), r.Uint()
-	for ; floors > 0 && r.Err() == nil; floors-- {
-		p.Floors = append(p.Floors, readLabel(&r))
-	}
-	for ; positions > 0 && r.Err() == nil; positions-- {
-		p.Positions = append(p.Positions, Position{readLane(&r), readLabel(&r)})
-	}
 	for r.More() {
-		p.Holds = append(p.Holds, Hold{readLane(&r), r.Text()})
+		p := Reply{Identity: r.Uint(), Mark: r.Uint()}
+		floors, positions, holds := r.Uint(), r.Uint(), r.Uint()
+		for ; floors > 0 && r.Err() == nil; floors-- {
+			p.Floors = append(p.Floors, readLabel(&r))
+		}
+		for ; positions > 0 && r.Err() == nil; positions-- {
+			p.Positions = append(p.Positions, Position{readLane(&r), readLabel(&r)})
+		}
+		for ; holds > 0 && r.Err() == nil; holds-- {
+			p.Holds = append(p.Holds, Hold{readLane(&r), r.Text()})
+		}
+		replies = append(replies, p)
 	}
-	return p, r.Err()
+	return replies, r.Err()
 }

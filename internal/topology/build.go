@@ -14,6 +14,7 @@ import (
 // already, and causes no further mistakes.
 func (d *document) build() {
 	d.bus = &Bus{Name: string(d.spec.Bus), IdleTimeout: time.Duration(d.spec.IdleTimeout), nextHop: map[string]*Link{}}
+	d.bus.insecure = bool(d.spec.Insecure)
 	engines := d.buildEngines()
 	d.buildQueues(engines)
 	d.buildLinks(engines)

@@ -25,6 +25,7 @@ type Bus struct {
 	// Digest is equal for two documents that route every address alike, however they are written.
 	Digest string
 
+	insecure  bool
 	queues    []*Queue          // declared by name, in file order
 	patterns  []pattern         // most specific first
 	links     []*Link           // in file order

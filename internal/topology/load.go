@@ -90,13 +90,8 @@ func Check(paths []string) ([]*Bus, error) {
 // queue made on first use.
 func Default(listen string) (*Bus, error) {
 	listen = cmp.Or(listen, "127.0.0.1:5672")
-	var address endpoint
-	if err := address.set(listen); err != nil {
-		return nil, fmt.Errorf("the address to listen on, %s, %w", quote(listen), err)
-	}
-	if !address.socket().loopback {
-		return nil, fmt.Errorf(`%s is beyond loopback, with no encryption or passwords; to listen there, `+
-			`write a bus file with "insecure: true"`, quote(listen))
+	if err := checkListen(listen, false); err != nil {
+		return nil, err
 	}
 	buses, err := Parse("the default bus", fmt.Appendf(nil,
 		`{bus: Bus1, engines: {ME1: {address: %q, admin: "127.0.0.1:8672"}}, queues: {"*": {}}}`, listen))
@@ -104,6 +99,25 @@ func Default(listen string) (*Bus, error) {
 		return nil, err
 	}
 	return buses[0], nil
+}
+
+// ListenOn returns the selection with its engine bound to another address than the file says.
+func (s Selection) ListenOn(listen string) (Selection, error) {
+	moved := *s.Engine
+	moved.Listen = listen
+	return Selection{s.Bus, &moved}, checkListen(listen, s.Bus.insecure)
+}
+
+func checkListen(listen string, insecure bool) error {
+	var address endpoint
+	if err := address.set(listen); err != nil {
+		return fmt.Errorf("the address to listen on, %s, %w", quote(listen), err)
+	}
+	if !address.socket().loopback && !insecure {
+		return fmt.Errorf(`%s is beyond loopback, with no encryption or passwords; to listen there, `+
+			`write a bus file with "insecure: true"`, quote(listen))
+	}
+	return nil
 }
 
 // checkBusNames ignores case, because each name becomes a folder.

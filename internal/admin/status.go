@@ -1,0 +1,105 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"busway/internal/admin/api"
+	"busway/internal/engine"
+)
+
+// answerTimeout is how long another engine has to give its part of the status.
+const answerTimeout = 3 * time.Second
+
+// Answer answers another engine's call with this engine's part of the status.
+func (a *Admin) Answer([]byte) []byte {
+	answer, _ := json.Marshal(a.ownStatus()) // plain structs always encode
+	return answer
+}
+
+// Status asks every engine of the bus for its part. One that does not answer is shown as unreachable.
+func (a *Admin) Status(ctx context.Context) api.Status {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	bus := a.Engine.Bus
+	parts := make([]api.Status, len(bus.Engines))
+	var asking sync.WaitGroup
+	for i, e := range bus.Engines {
+		asking.Go(func() { parts[i] = a.statusOf(ctx, e.Name) })
+	}
+	asking.Wait()
+
+	status := api.Status{Bus: bus.Name, Links: []api.Link{}, Points: []api.Point{}}
+	links := map[string]api.Link{}
+	for _, part := range parts {
+		status.Engines = append(status.Engines, part.Engines...)
+		status.Points = append(status.Points, part.Points...)
+		for _, link := range part.Links {
+			links[link.Bus] = link
+		}
+	}
+	for _, link := range bus.Links() {
+		unknown := api.Link{Bus: link.Bus, Gateway: link.Gateway, State: api.StateUnknown, Reason: "its gateway " + link.Gateway + " cannot be reached"}
+		status.Links = append(status.Links, cmp.Or(links[link.Bus], unknown))
+	}
+	slices.SortFunc(status.Points, func(a, b api.Point) int { return strings.Compare(a.ID, b.ID) })
+	return status
+}
+
+func (a *Admin) statusOf(ctx context.Context, name string) (part api.Status) {
+	if name == a.Engine.Self.Name {
+		return a.ownStatus()
+	}
+	answer, err := a.Peers.Call(ctx, name, []byte(api.StatusPath))
+	if err == nil {
+		err = json.Unmarshal(answer, &part)
+	}
+	if err != nil {
+		return api.Status{Engines: []api.Engine{{Name: name, State: api.StateUnreachable, Reason: err.Error()}}}
+	}
+	return part
+}
+
+func (a *Admin) ownStatus() api.Status {
+	e := a.Engine
+	status := api.Status{Bus: e.Bus.Name, Engines: []api.Engine{{Name: e.Self.Name, State: api.StateRunning}}}
+	for _, l := range a.Peers.Links() {
+		link := api.Link{Bus: l.Bus, Gateway: e.Self.Name, State: api.StateRunning, Reason: l.Reason}
+		if !l.Up {
+			if link.State = api.StateWaiting; l.Dialling {
+				link.State = api.StateRetrying
+			}
+		}
+		status.Links = append(status.Links, link)
+	}
+	var points []engine.PointStatus
+	var now int64
+	e.Do(func() { points, now = e.Points(), e.Now() })
+	for i := range points {
+		status.Points = append(status.Points, describe(&points[i], e.Self.Name, now))
+	}
+	return status
+}
+
+func describe(p *engine.PointStatus, engineName string, now int64) api.Point {
+	point := api.Point{
+		ID: string(p.Kind) + ":" + p.Destination + ":" + engineName, Kind: string(p.Kind), Destination: p.Destination, Engine: engineName,
+		Depth: p.Depth, Bytes: p.Bytes, InDoubt: p.InDoubt, WaitingFor: p.WaitingFor, Owner: p.Owner, SourceEngine: p.SourceEngine,
+	}
+	if p.Oldest != 0 {
+		point.OldestSeconds = float64(max(now-p.Oldest, 0)) / 1000
+	}
+	switch p.Kind {
+	case engine.QueuePoint:
+		point.Consumers = &p.Consumers
+	case engine.LinkReceiver:
+		point.ID, point.Received = point.ID+":"+p.SourceEngine, &p.Received
+	default:
+	}
+	return point
+}

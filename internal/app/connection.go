@@ -1,0 +1,223 @@
+// Package app is the door for applications: it turns AMQP links into an engine's producers and consumers. It knows
+// nothing of how messages are stored, or of what lies beyond their next point.
+package app
+
+import (
+	"busway/internal/amqp"
+	"busway/internal/amqp/wire"
+	"busway/internal/engine"
+	"busway/internal/list"
+	"busway/internal/message"
+	"busway/internal/point"
+	"busway/internal/store"
+)
+
+// Serve serves an application's connection until it ends, and returns why.
+func Serve(conn *amqp.Conn, e *engine.Engine) error {
+	c := &connection{conn: conn, engine: e, watch: engine.Watch{Wake: conn.Wake}}
+	conn.Offer(wire.Symbols{"ANONYMOUS-RELAY"}, wire.Map{{Key: wire.Symbol("product"), Value: "Busway"}})
+	return conn.Serve(c)
+}
+
+// A connection gathers what one read brings and takes it to the engine in one visit, which also fetches what there is
+// to write. The AMQP connection's mutex guards it, except where a field says otherwise.
+type connection struct {
+	conn   *amqp.Conn
+	engine *engine.Engine
+
+	// For the next visit.
+	sends       []send
+	settlements []settlement
+	tails       []message.Tail // to release
+
+	busy  []party // links that need a visit, or have something to write
+	woken []party // those that the engine wants to see; the engine's lock guards this
+
+	promises []promise    // in the order of their commits
+	durable  store.Commit // as of the last visit
+	watch    engine.Watch
+
+	buffered    int // bytes of messages that are unfinished, or wait for room
+	temporaries map[string]*temporary
+	scratch     []byte
+	time        int64 // of the batch under way, or 0
+}
+
+// A party is a link, as its connection serves it.
+type party interface {
+	base() *link
+	// visit runs inside the engine. collect says that write will follow.
+	visit(collect bool)
+	// write sends what it can, and reports whether anything is left.
+	write() (more bool)
+}
+
+// link is what producers and consumers have in common.
+type link struct {
+	*amqp.Link
+	c     *connection
+	busy  bool
+	woken bool // the engine's lock guards this
+	ended bool
+	// changed is the last commit with a change of the link's. Its detach is not answered before that is durable.
+	changed store.Commit
+}
+
+func (l *link) base() *link { return l }
+
+// Attached implements amqp.LinkHandler. The engine starts no links of its own here.
+func (l *link) Attached(*amqp.Link) {}
+
+// A promise is an answer that waits for a commit: a delivery to settle, or else a hold to release.
+type promise struct {
+	commit  store.Commit
+	link    *amqp.Link
+	id      uint32
+	release func(*wire.Error)
+}
+
+type settlement struct {
+	consumer *consumer
+	entry    *list.Entry
+	outcome  point.Outcome
+	id       uint32
+	answer   bool // the application waits for us to settle too
+}
+
+var accepted = wire.State{Outcome: wire.Accepted}
+
+// Attach implements amqp.Handler.
+func (c *connection) Attach(l *amqp.Link) {
+	attach := c.attachConsumer
+	if l.Role() == wire.Receiver {
+		attach = c.attachProducer
+	}
+	if err := attach(l); err != nil {
+		l.Refuse(amqpError(err))
+	}
+}
+
+// Throttle implements amqp.Throttler.
+func (c *connection) Throttle(done <-chan struct{}) { c.engine.Throttle(done) }
+
+// BatchEnd implements amqp.Handler.
+func (c *connection) BatchEnd() {
+	if len(c.sends)+len(c.settlements)+len(c.tails)+len(c.busy) > 0 {
+		c.engine.Do(func() { c.visit(false) })
+	}
+	c.time = 0
+}
+
+// Pump implements amqp.Handler.
+func (c *connection) Pump() {
+	c.engine.Do(func() { c.visit(true) })
+	c.keepPromises()
+	left := c.busy[:0]
+	for _, p := range c.busy {
+		l := p.base()
+		if l.busy = !l.ended && p.write(); l.busy {
+			left = append(left, p)
+		}
+	}
+	c.time = 0
+	clear(c.busy[len(left):])
+	if c.busy = left; len(left) > 1 {
+		c.busy = append(left[1:], left[0]) // the first has had the room; another gets it next
+	}
+}
+
+// now returns the time in Unix milliseconds, read once for each batch.
+func (c *connection) now() int64 {
+	if c.time == 0 {
+		c.time = c.engine.Clock().UnixMilli()
+	}
+	return c.time
+}
+
+// visit runs inside the engine.
+func (c *connection) visit(collect bool) {
+	promised := len(c.promises)
+	for i := range c.sends {
+		c.sends[i].producer.offer(&c.sends[i])
+	}
+	for i := range c.settlements {
+		c.settlements[i].apply()
+	}
+	for _, tail := range c.tails {
+		c.engine.Lists().ReleaseTail(tail)
+	}
+	for _, p := range c.woken {
+		p.base().woken = false
+		c.markBusy(p)
+	}
+	c.sends, c.settlements, c.tails, c.woken = emptied(c.sends), emptied(c.settlements), emptied(c.tails), emptied(c.woken)
+	for _, p := range c.busy {
+		if !p.base().ended {
+			p.visit(collect)
+		}
+	}
+	if c.durable = c.engine.Durable(); len(c.promises) > promised && c.promises[len(c.promises)-1].commit > c.durable {
+		c.engine.Await(&c.watch)
+	}
+}
+
+// emptied returns s ready for reuse, pinning nothing.
+func emptied[T any](s []T) []T {
+	clear(s)
+	return s[:0]
+}
+
+func (c *connection) markBusy(p party) {
+	if l := p.base(); !l.busy {
+		l.busy = true
+		c.busy = append(c.busy, p)
+	}
+}
+
+// waker returns a function by which the engine, under its lock, asks for a visit from p.
+func (c *connection) waker(p party) func() {
+	return func() {
+		if l := p.base(); !l.woken {
+			l.woken = true
+			c.woken = append(c.woken, p)
+			c.conn.Wake()
+		}
+	}
+}
+
+// promise runs inside the engine. An answer that waits for nothing still goes behind the earlier ones.
+func (c *connection) promise(p promise) {
+	if n := len(c.promises); n > 0 {
+		p.commit = max(p.commit, c.promises[n-1].commit)
+	}
+	c.promises = append(c.promises, p)
+}
+
+func (c *connection) keepPromises() {
+	kept := 0
+	for ; kept < len(c.promises) && c.promises[kept].commit <= c.durable; kept++ {
+		if p := &c.promises[kept]; p.release != nil {
+			p.release(nil)
+		} else {
+			p.link.Settle(p.id, accepted)
+		}
+	}
+	left := copy(c.promises, c.promises[kept:])
+	clear(c.promises[left:])
+	c.promises = c.promises[:left]
+}
+
+// end applies what a link brought before it ended, then runs finish inside the engine. The peer's detach, end or close
+// is answered once all that is durable, so an application that has closed will not see its messages again.
+func (l *link) end(finish func()) {
+	c := l.c
+	l.ended = true
+	c.engine.Do(func() {
+		c.visit(false)
+		finish()
+		if l.changed > c.durable || len(c.promises) > 0 {
+			c.promise(promise{commit: c.engine.Pending(), release: l.Hold()})
+			c.engine.Await(&c.watch)
+		}
+	})
+}

@@ -1,0 +1,30 @@
+package app
+
+import (
+	"errors"
+
+	"busway/internal/amqp/wire"
+	"busway/internal/engine"
+	"busway/internal/topology"
+)
+
+// amqpError gives an error the condition from which a JMS client makes the right exception.
+func amqpError(err error) *wire.Error {
+	if e, ok := errors.AsType[*wire.Error](err); ok {
+		return e
+	}
+	condition := wire.CondInternalError
+	switch {
+	case errors.Is(err, topology.ErrUnknownDestination), errors.Is(err, topology.ErrUnknownBus), errors.Is(err, topology.ErrBadAddress):
+		condition = wire.CondNotFound
+	case errors.Is(err, engine.ErrLimit), errors.Is(err, engine.ErrFull):
+		condition = wire.CondResourceLimitExceeded
+	case errors.Is(err, engine.ErrNotAllowed):
+		condition = wire.CondNotAllowed
+	}
+	return &wire.Error{Condition: condition, Description: err.Error()}
+}
+
+func notSupported(what string) *wire.Error {
+	return wire.Errorf(wire.CondNotImplemented, "%s are not supported yet", what)
+}

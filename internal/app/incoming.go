@@ -1,0 +1,138 @@
+package app
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"busway/internal/amqp"
+	"busway/internal/amqp/wire"
+	"busway/internal/engine"
+	"busway/internal/message"
+)
+
+// A partial is a message that is still arriving. Its start gathers in memory, and the rest goes to disk in chunks.
+type partial struct {
+	send     send // its route is set once the start has been admitted
+	buffer   []byte
+	capacity int   // what buffer holds before it is admitted or staged
+	charged  int   // to the connection's MaxBuffered
+	err      error // once set, the rest is dropped
+}
+
+// Transfer implements amqp.LinkHandler.
+func (p *producer) Transfer(_ *amqp.Link, f amqp.Fragment) {
+	p.c.markBusy(p)
+	if f.Aborted {
+		p.dropPartial()
+		return
+	}
+	var s send
+	var err error
+	if f.First && !f.More && len(f.Payload) <= message.InlineSize {
+		err = p.admit(&s, bytes.Clone(f.Payload), true)
+	} else {
+		if f.First {
+			p.partial = &partial{capacity: message.InlineSize}
+		}
+		if p.gather(f.Payload); f.More {
+			return
+		}
+		s, err = p.complete()
+	}
+	if err == nil && f.State.TxnID != nil {
+		err = wire.Errorf(wire.CondTransactionUnknownID, "this connection has no such transaction")
+	}
+	if err != nil {
+		p.c.tails = append(p.c.tails, s.message.Tail)
+		p.refusals = append(p.refusals, refusal{f.ID, f.Settled, err})
+		return
+	}
+	s.id, s.settled, p.lastSize = f.ID, f.Settled, s.message.Size()
+	p.c.sends = append(p.c.sends, s)
+}
+
+// admit makes a send of a message, or of its start.
+func (p *producer) admit(s *send, data []byte, whole bool) (err error) {
+	var wishes message.Wishes
+	s.message, wishes, err = message.Admit(data, whole, p.c.now())
+	if err != nil {
+		if !whole && errors.Is(err, message.ErrHeadIncomplete) {
+			return err
+		}
+		return wire.Errorf(wire.CondDecodeError, "malformed message: %v", err)
+	}
+	s.producer = p
+	s.route, err = p.route(&s.message, wishes)
+	return err
+}
+
+func (p *producer) gather(payload []byte) {
+	in := p.partial
+	for in.err == nil && len(payload) > 0 {
+		if len(in.buffer) == in.capacity {
+			in.err = p.flush()
+			continue
+		}
+		n := min(len(payload), in.capacity-len(in.buffer))
+		in.buffer, payload = append(in.buffer, payload[:n]...), payload[n:]
+	}
+	size := len(in.send.message.Data) + len(in.buffer)
+	p.c.buffered, in.charged = p.c.buffered+size-in.charged, size
+	if in.err == nil && p.c.buffered > MaxBuffered {
+		in.err = fmt.Errorf("%w: %d MiB from this connection are unfinished or wait for room", engine.ErrLimit, MaxBuffered>>20)
+	}
+}
+
+// flush makes room in the buffer of a message that has more to come.
+func (p *producer) flush() error {
+	in := p.partial
+	if in.send.route != nil {
+		return p.stage()
+	}
+	err := p.admit(&in.send, in.buffer, false)
+	switch {
+	case !errors.Is(err, message.ErrHeadIncomplete):
+		in.buffer, in.capacity = make([]byte, 0, message.ChunkSize), message.ChunkSize
+		return err
+	case in.capacity > message.MaxHeadSize:
+		return fmt.Errorf("%w: the sections before a message's body may take %d MiB", engine.ErrLimit, message.MaxHeadSize>>20)
+	}
+	in.send.message.Data = nil
+	in.capacity += message.InlineSize
+	return nil
+}
+
+func (p *producer) stage() (err error) {
+	in, e := p.partial, p.c.engine
+	e.Do(func() {
+		if e.Lists().DiskLow() {
+			err = fmt.Errorf("%w for a large message: the disk of %s is nearly full", engine.ErrFull, e.Self.Name)
+		} else {
+			e.Lists().StageChunk(&in.send.message.Tail, in.buffer)
+		}
+	})
+	in.buffer = make([]byte, 0, message.ChunkSize)
+	return err
+}
+
+// complete returns the message whose last fragment has been gathered. Even with an error, it holds its tail.
+func (p *producer) complete() (send, error) {
+	in := p.partial
+	switch {
+	case in.err != nil:
+	case in.send.route == nil:
+		in.err = p.admit(&in.send, in.buffer, true)
+	default:
+		in.err = p.stage()
+	}
+	p.partial, p.c.buffered = nil, p.c.buffered-in.charged
+	return in.send, in.err
+}
+
+func (p *producer) dropPartial() {
+	if in := p.partial; in != nil {
+		p.c.tails = append(p.c.tails, in.send.message.Tail)
+		p.partial, p.c.buffered = nil, p.c.buffered-in.charged
+	}
+}

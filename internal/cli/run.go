@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"busway/internal/server"
+	"busway/internal/topology"
+)
+
+func newRunCommand() *cobra.Command {
+	var engines []string
+	var dataDir, listen string
+	var verbose bool
+	cmd := &cobra.Command{
+		Use:   "run [FILE...]",
+		Short: "Run the engines of one or more bus files",
+		Long: `Run every engine in the bus files, or only those named with --engine.
+
+With no file, run one engine on 127.0.0.1:5672, with its admin API on 127.0.0.1:8672, and make each queue on first use.
+A line with the word "ready" says that all engines are listening. SIGINT or SIGTERM stops them cleanly.`,
+		Example: `  busway run
+  busway run examples/two-buses.yaml
+  busway run examples/two-buses.yaml --engine ME5 --data /var/lib/busway`,
+		RunE: func(cmd *cobra.Command, files []string) error {
+			selected, err := selectEngines(files, engines, listen)
+			if err != nil {
+				return err
+			}
+			level := slog.LevelInfo
+			if verbose {
+				level = slog.LevelDebug
+			}
+			log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
+			return server.Run(cmd.Context(), server.RealWorld(log), selected, dataDir, func(servers []*server.Server) {
+				names := make([]string, len(servers))
+				for i, s := range servers {
+					names[i] = fmt.Sprintf("%s on %s", s.Engine.Name(), s.Address())
+				}
+				_, _ = fmt.Fprintln(cmd.OutOrStdout(), "ready:", strings.Join(names, ", "))
+			})
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&engines, "engine", nil, "run only this engine, as `NAME` or NAME@BUS; may be repeated")
+	flags.StringVar(&dataDir, "data", "./data", "keep each engine's store in `DIR`/BUS/ENGINE")
+	flags.StringVar(&listen, "listen", "", "listen for AMQP on `ADDR`, when one engine is run")
+	flags.BoolVar(&verbose, "verbose", false, "also log why each connection ended, and what the store does")
+	return cmd
+}
+
+func selectEngines(files, engines []string, listen string) ([]topology.Selection, error) {
+	if len(files) > 0 {
+		selected, err := topology.Load(files, engines)
+		if err != nil || listen == "" {
+			return selected, err
+		}
+		if len(selected) != 1 {
+			return nil, fmt.Errorf("--listen is for one engine, but %d would run: pick one with --engine", len(selected))
+		}
+		selected[0], err = selected[0].ListenOn(listen)
+		return selected, err
+	}
+	if len(engines) > 0 {
+		return nil, errors.New("--engine picks from a bus file, but none is given: busway run FILE --engine NAME")
+	}
+	bus, err := topology.Default(listen)
+	if err != nil {
+		return nil, err
+	}
+	return []topology.Selection{{Bus: bus, Engine: bus.Engines[0]}}, nil
+}

@@ -1,0 +1,235 @@
+package peer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"busway/internal/amqp"
+	"busway/internal/amqp/wire"
+	"busway/internal/engine"
+)
+
+const (
+	// Redialling starts at once, and backs off from minBackoff to maxBackoff.
+	minBackoff = 20 * time.Millisecond
+	maxBackoff = 5 * time.Second
+	// dialTimeout bounds one attempt, up to the peer's open.
+	dialTimeout = 10 * time.Second
+)
+
+// A neighbour is an engine or a foreign bus with which this engine keeps one connection, whichever end dials it.
+type neighbour struct {
+	door      *Door
+	peer      engine.Peer
+	addresses []string // none: wait to be dialled
+
+	mu      sync.Mutex
+	current state
+}
+
+// A state is a neighbour at one moment.
+type state struct {
+	conn    *connection // nil while it is down
+	reason  string      // why it is down
+	changed chan struct{}
+}
+
+const connecting = "connecting"
+
+func (d *Door) addNeighbour(peer engine.Peer, addresses []string) {
+	n := &neighbour{door: d, peer: peer, addresses: addresses, current: state{reason: connecting, changed: make(chan struct{})}}
+	if len(addresses) == 0 {
+		n.current.reason = "waiting for " + peer.Name + " to dial"
+	}
+	d.neighbours[peer] = n
+}
+
+func (n *neighbour) state() state {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.current
+}
+
+// replace changes the state, if the connection in use is still old.
+func (n *neighbour) replace(old, conn *connection, reason string) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.current.conn != old {
+		return false
+	}
+	if conn != old || reason != n.current.reason {
+		close(n.current.changed)
+		n.current = state{conn, reason, make(chan struct{})}
+	}
+	return true
+}
+
+// await returns the connection once there is one, or nil once done is closed. down hears each reason for having none.
+func (n *neighbour) await(done <-chan struct{}, down func(reason string)) *connection {
+	for {
+		s := n.state()
+		if s.conn != nil {
+			return s.conn
+		}
+		down(s.reason)
+		select {
+		case <-s.changed:
+		case <-done:
+			return nil
+		}
+	}
+}
+
+// Serve serves an accepted connection from an engine until it ends. It returns an error if it refuses it.
+func (d *Door) Serve(conn *amqp.Conn) error {
+	g, err := readGreeting(conn.Peer().Properties)
+	var n *neighbour
+	if err == nil {
+		n, err = d.neighbourFor(g)
+	}
+	if err != nil {
+		conn.Refuse(wire.Errorf(wire.CondNotAllowed, "%v", err))
+		return err
+	}
+	conn.Offer(nil, d.greeting().properties())
+	n.serve(&connection{Conn: conn, door: d, remote: g})
+	return nil
+}
+
+// serve makes c the connection in use, unless a better one is, and serves it until it ends.
+func (n *neighbour) serve(c *connection) {
+	log := n.door.Engine.Log
+	for {
+		old := n.state().conn
+		if old != nil && n.prefers(old, c) {
+			c.Close(wire.Errorf(wire.CondConnectionForced, "both ends have dialled, and the other connection is kept"))
+			return
+		}
+		if !n.replace(old, c, "") {
+			continue
+		}
+		if old != nil {
+			n.door.tasks.Go(func() { old.Close(wire.Errorf(wire.CondConnectionForced, "a newer connection has replaced this one")) })
+		} else {
+			log.Info("connected", "to", n.peer.String())
+		}
+		break
+	}
+	err := c.Conn.Serve(c)
+	if err == nil {
+		err = errors.New("the connection was closed")
+	}
+	if n.replace(c, nil, err.Error()) {
+		log.Info("disconnected", "from", n.peer.String(), "reason", err)
+	}
+}
+
+// prefers reports whether old should be kept over a new connection. Both ends come to the same answer: when both
+// have dialled, the connection from the name that sorts first. One to an earlier run can only be half open.
+func (n *neighbour) prefers(old, next *connection) bool {
+	self := n.door.Engine.Self.Name
+	if n.peer.Foreign {
+		self = n.door.Engine.Bus.Name
+	}
+	return old.remote.run == next.remote.run && old.dialled != next.dialled && old.dialled == (self < n.peer.Name)
+}
+
+// dial dials whenever there is no connection, trying the addresses in turn.
+func (n *neighbour) dial(ctx context.Context) {
+	var backoff time.Duration
+	for ctx.Err() == nil {
+		s := n.state()
+		if s.conn != nil {
+			backoff = 0
+			select {
+			case <-s.changed:
+			case <-ctx.Done():
+			}
+			continue
+		}
+		if n.dialOnce(ctx) {
+			backoff = 0
+		}
+		backoff = n.door.pause(ctx, backoff, n.state().changed)
+	}
+}
+
+// pause waits for about the given time, unless interrupted, and returns the next and longer one.
+func (d *Door) pause(ctx context.Context, backoff time.Duration, interrupt <-chan struct{}) time.Duration {
+	backoff = max(backoff, minBackoff)
+	select {
+	case <-time.After(backoff - time.Duration(d.Engine.Random()%uint64(backoff/4))):
+	case <-interrupt:
+	case <-ctx.Done():
+	}
+	return min(2*backoff, maxBackoff)
+}
+
+// dialOnce serves the first address that answers, and reports whether one did.
+func (n *neighbour) dialOnce(ctx context.Context) bool {
+	var failures []error
+	for _, address := range n.addresses {
+		c, err := n.connect(ctx, address)
+		if err != nil {
+			failures = append(failures, fmt.Errorf("dial %s: %w", address, plainly(err)))
+			continue
+		}
+		defer context.AfterFunc(ctx, func() { c.Close(Stopping(n.door.Engine)) })()
+		n.serve(c)
+		return true
+	}
+	reason := strings.ReplaceAll(errors.Join(failures...).Error(), "\n", "; ")
+	if was := n.state().reason; n.replace(nil, nil, reason) && was != reason && ctx.Err() == nil {
+		n.door.Engine.Log.Warn("cannot connect; trying again", "to", n.peer.String(), "reason", reason)
+	}
+	return false
+}
+
+// Stopping is the error with which an engine closes its connections as it stops.
+func Stopping(e *engine.Engine) *wire.Error {
+	return wire.Errorf(wire.CondConnectionForced, "%s is stopping", e.Name())
+}
+
+// plainly leaves out what a network error says of the call and the ports, which changes with every attempt.
+func plainly(err error) error {
+	if e, ok := errors.AsType[*os.SyscallError](err); ok {
+		return e.Err
+	}
+	if e, ok := errors.AsType[*net.OpError](err); ok {
+		return e.Err
+	}
+	return err
+}
+
+func (n *neighbour) connect(ctx context.Context, address string) (*connection, error) {
+	d := n.door
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	socket, err := d.Dial(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := amqp.Connect(ctx, socket, amqp.Config{
+		ContainerID: d.Engine.Name(), IdleTimeout: d.Engine.Bus.IdleTimeout, Properties: d.greeting().properties(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	g, err := readGreeting(conn.Peer().Properties)
+	if err == nil {
+		if answered, _ := d.neighbourFor(g); answered != n {
+			err = fmt.Errorf("%s answers there, not %s", g.Source, n.peer.Name)
+		}
+	}
+	if err != nil {
+		conn.Close(wire.Errorf(wire.CondNotAllowed, "%v", err))
+		return nil, err
+	}
+	return &connection{Conn: conn, door: d, remote: g, dialled: true}, nil
+}

@@ -1,0 +1,176 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"syscall"
+	"time"
+
+	"busway/internal/admin"
+	"busway/internal/amqp"
+	"busway/internal/app"
+	"busway/internal/engine"
+	"busway/internal/peer"
+	"busway/internal/store"
+	"busway/internal/store/pebblestore"
+	"busway/internal/topology"
+)
+
+// MaxConnections is how many AMQP connections an engine serves. Further ones are closed at once.
+const MaxConnections = 50_000
+
+// A Server is one engine with its store and listeners.
+type Server struct {
+	Engine *engine.Engine
+	Admin  *admin.Admin
+
+	store        store.Store
+	peers        *peer.Door
+	amqpListener net.Listener
+	httpListener net.Listener // nil if it has no admin address
+	connections  chan struct{}
+}
+
+// Open opens an engine's store, under dataDir, and binds its addresses. Serve or Close must follow.
+func Open(ctx context.Context, w World, which topology.Selection, dataDir string) (_ *Server, err error) {
+	bus, self := which.Bus, which.Engine
+	s := &Server{connections: make(chan struct{}, MaxConnections)}
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("%s@%s: %w", self.Name, bus.Name, errors.Join(err, s.Close()))
+		}
+	}()
+	log := w.Log.With("engine", self.Name+"@"+bus.Name)
+	dir := w.Disk.PathJoin(dataDir, bus.Name, self.Name)
+	embedded, err := pebblestore.Open(w.Disk, dir, log)
+	if err != nil {
+		return nil, err
+	}
+	s.store = embedded
+	if s.amqpListener, err = listen(ctx, w, self.Listen, "address"); err != nil {
+		return nil, err
+	}
+	if self.Admin != "" {
+		if s.httpListener, err = listen(ctx, w, self.Admin, "admin"); err != nil {
+			return nil, err
+		}
+	}
+	s.Engine, err = engine.Open(ctx, engine.Config{Bus: bus, Self: self, Store: s.store, Clock: w.Clock, Random: w.Random, Log: log})
+	if err != nil {
+		return nil, fmt.Errorf("cannot start from %s: %w", dir, err)
+	}
+	s.Admin = &admin.Admin{Engine: s.Engine}
+	s.peers = peer.NewDoor(peer.Config{Engine: s.Engine, Dial: w.Dial, Answer: s.Admin.Answer})
+	s.Admin.Peers = s.peers
+	return s, nil
+}
+
+func listen(ctx context.Context, w World, address, key string) (net.Listener, error) {
+	l, err := w.Listen(ctx, address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("%s is already in use, perhaps by another Busway or another broker: stop that program, "+
+			"or give this engine another `%s` in a bus file", address, key)
+	} else if err != nil {
+		return nil, fmt.Errorf("%w: check this engine's `%s`", err, key)
+	}
+	return l, nil
+}
+
+// Address returns where the engine listens for AMQP.
+func (s *Server) Address() net.Addr { return s.amqpListener.Addr() }
+
+// Close gives up the listeners and the store of a server that is not being served.
+func (s *Server) Close() error {
+	for _, l := range []net.Listener{s.amqpListener, s.httpListener} {
+		if l != nil {
+			_ = l.Close() // it may be closed already
+		}
+	}
+	if s.store == nil {
+		return nil
+	}
+	return s.store.Close()
+}
+
+// Serve runs the engine until ctx ends or its store fails. Then the doors close, the last changes are committed, and
+// the store is closed, in that order.
+func (s *Server) Serve(ctx context.Context) error {
+	doorsOpen, closeDoors := context.WithCancel(ctx)
+	defer closeDoors()
+	running, stopEngine := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopEngine()
+	stopped := make(chan error, 1)
+	go func() {
+		stopped <- s.Engine.Serve(running)
+		closeDoors()
+	}()
+
+	var doors sync.WaitGroup
+	s.peers.Start(doorsOpen)
+	if s.httpListener != nil {
+		doors.Go(func() { s.serveHTTP(doorsOpen) })
+	}
+	s.accept(doorsOpen, &doors)
+	doors.Wait()
+	s.peers.Wait()
+
+	stopEngine()
+	if err := errors.Join(<-stopped, s.Close()); err != nil {
+		return fmt.Errorf("%s has stopped: %w", s.Engine.Name(), err)
+	}
+	return nil
+}
+
+func (s *Server) serveHTTP(ctx context.Context) {
+	server := &http.Server{Handler: s.Admin.Handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(s.httpListener); !errors.Is(err, http.ErrServerClosed) {
+		s.Engine.Log.Error("the admin address has stopped answering", "reason", err)
+	}
+}
+
+func (s *Server) accept(ctx context.Context, doors *sync.WaitGroup) {
+	defer context.AfterFunc(ctx, func() { _ = s.amqpListener.Close() })()
+	for ctx.Err() == nil {
+		socket, err := s.amqpListener.Accept()
+		if err != nil {
+			if ctx.Err() == nil {
+				// Most likely there is no file descriptor to spare, until some connection ends.
+				s.Engine.Log.Warn("cannot accept a connection", "reason", err)
+				time.Sleep(time.Second)
+			}
+			continue
+		}
+		select {
+		case s.connections <- struct{}{}:
+			doors.Go(func() {
+				s.serveConnection(ctx, socket)
+				<-s.connections
+			})
+		default:
+			_ = socket.Close()
+		}
+	}
+}
+
+// serveConnection gives a connection to its door. Applications and engines share one port.
+func (s *Server) serveConnection(ctx context.Context, socket net.Conn) {
+	e := s.Engine
+	keep := context.AfterFunc(ctx, func() { _ = socket.Close() })
+	conn, err := amqp.Accept(socket, amqp.Config{ContainerID: e.Name(), IdleTimeout: e.Bus.IdleTimeout})
+	if keep(); err == nil {
+		defer context.AfterFunc(ctx, func() { conn.Close(peer.Stopping(e)) })()
+		if peer.IsEngine(conn) {
+			err = s.peers.Serve(conn)
+		} else {
+			err = app.Serve(conn, e)
+		}
+	}
+	if err != nil {
+		e.Log.Debug("a connection has ended", "from", socket.RemoteAddr(), "reason", err)
+	}
+}
