@@ -166,8 +166,8 @@ func TestHeldCloseIsBounded(t *testing.T) {
 		p.do(func() { p.conn.Hold() })
 		p.send(&wire.Close{})
 		start := time.Now()
-		if <-p.served; time.Since(start) != HoldTimeout {
-			t.Errorf("Serve returned after %v", time.Since(start))
+		if err := <-p.served; time.Since(start) != HoldTimeout {
+			t.Errorf("after %v, Serve returned %v", time.Since(start), err)
 		}
 		p.expect()
 	})
@@ -247,8 +247,8 @@ func FuzzServe(f *testing.F) {
 			p := dial(t, Config{}, plainOpen, r)
 			_, _ = p.nc.Write(input)
 			_ = p.nc.Close()
-			if <-p.served; open != 0 || r.conn.links != 0 {
-				t.Errorf("%d links did not end, and %d hold a handle", open, r.conn.links)
+			if err := <-p.served; open != 0 || r.conn.links != 0 {
+				t.Errorf("after %v, %d links did not end, and %d hold a handle", err, open, r.conn.links)
 			}
 		})
 	})

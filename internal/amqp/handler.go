@@ -12,6 +12,7 @@ type Handler interface {
 	BatchEnd()
 	// Pump is where the handler sends what it has, while its links are writable.
 	// The writer calls it after every Wake, Do, read and write, until our close is sent.
+	// It is not called while a write is blocked.
 	Pump()
 }
 

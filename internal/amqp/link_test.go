@@ -94,7 +94,9 @@ func TestLinkEndsOnceWithItsCause(t *testing.T) {
 			withSession(t, func(t *testing.T, p *peer) {
 				end(p, p.producer(1))
 				_ = p.nc.Close()
-				<-p.served
+				if err := <-p.served; (err == nil) != (want == "close") {
+					t.Errorf("Serve returned %v", err)
+				}
 				p.expectLog(t, "ended in by "+want)
 			})
 		})
