@@ -55,7 +55,7 @@ func (r *receiveCommand) run(cmd *cobra.Command, args []string) error {
 	// Dying of a closed pipe would count as a failed delivery of every message that we hold.
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, address := cmd.Context(), args[0]
-	receiver, err := client.NewReceiver(ctx, r.url, address, r.count)
+	receiver, err := client.NewReceiver(ctx, r.url, address, client.ReceiverOptions{Limit: r.count})
 	if err != nil {
 		return withAdvice(fmt.Errorf("cannot receive from %s: %w", address, err))
 	}

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
@@ -13,17 +14,27 @@ const (
 	prefetch = 4096
 	// inboxBytes is how much may wait for Fetch before the Receiver stops reading. Credit alone does not bound bytes.
 	inboxBytes = 1 << 20
+	// trickleBytes is the size below which a read is too small to be worth its system calls.
+	trickleBytes = 32 << 10
 )
+
+// ReceiverOptions say how much a Receiver takes, and how eagerly.
+type ReceiverOptions struct {
+	Limit  int           // messages to ask for in all; 0 is any number
+	Gather time.Duration // pause after a small read, which trades latency for larger batches and less CPU
+}
 
 // A Receiver takes messages in batches. One goroutine may use it.
 type Receiver struct {
 	endpoint
-	limit    int
+	options  ReceiverOptions
 	fetched  inbox
 	messages [][]byte // slices of fetched.data
 
 	full    atomic.Bool   // the inbox is over inboxBytes
 	emptied chan struct{} // full may have turned false
+
+	lastRead int // bytes of messages; only the reading goroutine uses it
 
 	// These need the connection's mutex.
 	inbox           inbox
@@ -44,10 +55,9 @@ type delivery struct {
 	end     int // in data
 }
 
-// NewReceiver connects to the broker at url, and attaches to address. It never asks for more than limit messages,
-// unless that is 0.
-func NewReceiver(ctx context.Context, url, address string, limit int) (*Receiver, error) {
-	r := &Receiver{limit: limit, emptied: make(chan struct{}, 1)}
+// NewReceiver connects to the broker at url, and attaches to address.
+func NewReceiver(ctx context.Context, url, address string, o ReceiverOptions) (*Receiver, error) {
+	r := &Receiver{options: o, emptied: make(chan struct{}, 1)}
 	attach := wire.Attach{Role: wire.Receiver, Source: &wire.Source{Address: address}, Target: &wire.Target{}}
 	if err := r.open(ctx, url, attach, r); err != nil {
 		return nil, err
@@ -113,8 +123,8 @@ func (r *Receiver) Close() error {
 // grant tops up the credit, in steps large enough to be worth a frame.
 func (r *Receiver) grant() {
 	want := prefetch - (r.taken - r.accepted)
-	if r.limit > 0 {
-		want = min(want, r.limit-r.taken)
+	if r.options.Limit > 0 {
+		want = min(want, r.options.Limit-r.taken)
 	}
 	if credit := int(r.link.Credit()); want-credit >= prefetch/4 || credit == 0 && want > 0 {
 		r.link.SetCredit(uint32(want))
@@ -129,6 +139,10 @@ func (r *Receiver) resume() {
 
 // Throttle implements amqp.Throttler.
 func (r *Receiver) Throttle(done <-chan struct{}) {
+	if r.lastRead > 0 && r.lastRead < trickleBytes {
+		time.Sleep(r.options.Gather)
+	}
+	r.lastRead = 0
 	for r.full.Load() {
 		select {
 		case <-r.emptied:
@@ -140,6 +154,7 @@ func (r *Receiver) Throttle(done <-chan struct{}) {
 
 // Transfer implements amqp.LinkHandler.
 func (r *Receiver) Transfer(_ *amqp.Link, f amqp.Fragment) {
+	r.lastRead += len(f.Payload)
 	if f.First {
 		r.taken++
 		r.partial = r.partial[:0]

@@ -2,9 +2,13 @@ package load
 
 import (
 	"context"
+	"time"
 
 	"busway/internal/client"
 )
+
+// gather keeps a broker that delivers in dribs from losing its processor to our reads and acknowledgements.
+const gather = time.Millisecond
 
 // AMQP is the Driver for any AMQP 1.0 broker. The receiving side differs from the sending one across a link.
 type AMQP struct {
@@ -38,7 +42,7 @@ func (p *amqpProducer) Close() { p.sender.Close() }
 
 // Consumer implements Driver.
 func (d AMQP) Consumer(ctx context.Context, limit int) (Consumer, error) {
-	receiver, err := client.NewReceiver(ctx, d.ReceiveURL, d.ReceiveAddress, limit)
+	receiver, err := client.NewReceiver(ctx, d.ReceiveURL, d.ReceiveAddress, client.ReceiverOptions{Limit: limit, Gather: gather})
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,8 @@ const (
 	maxSamples = 20_000
 	// pollEvery is how many sends may pass between looks at the confirmations, and so bounds a sample's error.
 	pollEvery = 64
+	// A full window must empty by one part in refillShare before sending goes on, so that writes stay batched.
+	refillShare = 16
 )
 
 // produce sends one producer's share, and returns the confirmation latencies of a sample of it.
@@ -30,8 +32,12 @@ func (r *run) produce(p Producer, producer int) ([]time.Duration, error) {
 
 	body := make([]byte, r.Size)
 	for n := range share {
-		if n-confirmed >= r.Window || n%pollEvery == 0 {
-			if err := await(max(n+1-r.Window, 0)); err != nil {
+		if full := n-confirmed == r.Window; full || n%pollEvery == 0 {
+			needed := confirmed
+			if full {
+				needed += max(r.Window/refillShare, 1)
+			}
+			if err := await(needed); err != nil {
 				return latencies, err
 			}
 		}
