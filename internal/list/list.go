@@ -24,6 +24,7 @@ type List struct {
 
 	marks
 	paging
+	trim   trim
 	joined store.Commit
 	stored bool // the store has this list's totals
 }
@@ -162,9 +163,6 @@ func (l *List) Remove(e *Entry) {
 	s := l.set
 	if e.is(isStored) {
 		l.erase(e)
-	}
-	if l.persistent {
-		l.touch(store.Lazy)
 	}
 	if e.is(isHeld) {
 		l.heldBytes -= e.size

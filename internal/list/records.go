@@ -64,13 +64,47 @@ func readAttempts(value []byte) (Attempts, error) {
 }
 
 func (l *List) erase(e *Entry) {
-	journal, key := l.set.journal, l.key(e.Seq, recordPart)
-	journal.Batch().DeleteOnce(key[:])
-	if e.is(hasAttempts) {
-		key = l.key(e.Seq, attemptsPart)
-		journal.Batch().Delete(key[:])
+	batch := l.set.journal.Batch()
+	if e.prev == &l.root {
+		l.trim.seqs = append(l.trim.seqs, e.Seq)
+	} else {
+		key := l.key(e.Seq, recordPart)
+		batch.DeleteOnce(key[:])
 	}
-	journal.Urge(store.Lazy)
+	if e.is(hasAttempts) {
+		key := l.key(e.Seq, attemptsPart)
+		batch.Delete(key[:])
+	}
+	l.touch(store.Lazy)
+}
+
+// trimEvery is how many records leave a list's head between two range deletions. One of those costs a store less than
+// many single ones, and lets it drop whole files of a drained backlog unread; but reads pay for each.
+const trimEvery = 64
+
+// trim gathers the records that leave a list's head in one commit. Nothing is left before them.
+type trim struct {
+	seqs   []uint64
+	from   uint64 // where the last range ended; ranges that abut are cheaper than ones that overlap
+	singly int    // records deleted one by one since then
+}
+
+func (l *List) writeTrim(b *store.Batch) {
+	t := &l.trim
+	if t.singly += len(t.seqs); t.singly >= trimEvery {
+		from := l.key(t.from, 0)
+		t.from, t.singly = t.seqs[len(t.seqs)-1]+1, 0
+		to := l.key(t.from, 0)
+		b.DeleteRange(from[:], to[:])
+	} else {
+		for _, seq := range t.seqs {
+			key := l.key(seq, recordPart)
+			b.DeleteOnce(key[:])
+		}
+	}
+	if t.seqs = t.seqs[:0]; l.depth == 0 && cap(t.seqs) > 16*trimEvery {
+		t.seqs = nil
+	}
 }
 
 func (l *List) touch(u store.Urgency) { l.set.journal.Join((*totals)(l), &l.joined, u) }
@@ -81,6 +115,7 @@ type totals List
 func (t *totals) Seal(b *store.Batch) {
 	l := (*List)(t)
 	l.sealedLimit, l.sealedLast = l.limit, l.last
+	l.writeTrim(b)
 	switch {
 	case l.persistent && l.depth > 0:
 		first := l.root.next

@@ -27,6 +27,8 @@ func options(fs vfs.FS, lock *pebble.Lock, fault *fault) *pebble.Options {
 		MemTableStopWritesThreshold: 3,
 		L0CompactionThreshold:       4,
 		L0StopWritesThreshold:       64,
+		// Without this, a backlog that has drained would keep its disk until more was written.
+		FlushDelayDeleteRange: 5 * time.Second,
 	}
 	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
 	for i := range o.Levels {
