@@ -41,6 +41,9 @@ func busSummary(bus *topology.Bus) string {
 	if n := bus.PatternCount(); n > 0 {
 		summary += ", " + english.Plural(n, "queue pattern", "")
 	}
+	if n := len(bus.TopicSpaces()) - 1; n > 0 { // every bus has the default one
+		summary += ", " + english.Plural(n, "topic space", "")
+	}
 	var linked []string
 	for _, link := range bus.Links() {
 		linked = append(linked, link.Bus)

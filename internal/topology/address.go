@@ -47,11 +47,16 @@ type Address struct {
 	Reliability   message.Level
 	AsDestination bool
 
-	TopicScheme bool // it was spelled topic://, so Destination is a topic space even if Topic is empty
+	TopicScheme bool // it was spelled topic://, so Destination must be a topic space even if Topic is empty
+
+	// MarkedTopic is the field that a door sets, after parsing, if the client called the address a topic. Unless
+	// Destination is a topic space or a temporary name, it is then the start of a topic in the default space.
+	MarkedTopic bool
 }
 
-// ParseAddress reads destination[@bus][/topic][?options], or the queue:// or topic:// spelling. It allocates only
-// for percent-escapes and errors, so the result shares memory with s.
+// ParseAddress reads destination[@bus][/topic][?options], or the queue:// or topic:// spelling. A topic with no
+// destination is in the default space. It allocates only for percent-escapes and errors, so the result shares
+// memory with s.
 func ParseAddress(s string) (Address, error) {
 	a, err := parseAddress(s)
 	if err != nil {
@@ -94,7 +99,10 @@ func parseAddress(s string) (a Address, err error) {
 		}
 	}
 	if a.Destination == "" {
-		return a, errors.New("it names no destination")
+		if a.Topic == "" {
+			return a, errors.New("it names no destination")
+		}
+		a.Destination = defaultTopicSpace
 	}
 	if a.Destination, err = decodePart("destination", a.Destination, maxDestinationBytes); err != nil {
 		return a, err
@@ -180,7 +188,7 @@ func printable(s string) bool {
 	return true
 }
 
-// String returns the canonical spelling, from which ParseAddress gives a again.
+// String returns the canonical spelling, from which ParseAddress gives a again, apart from MarkedTopic.
 func (a Address) String() string {
 	var s string
 	var options []string
@@ -226,6 +234,14 @@ func (a Address) path() string {
 		return s + "/%2F" + topic[1:]
 	}
 	return s + "/" + topic
+}
+
+// wholeTopic reads the destination as the topic's first level.
+func (a Address) wholeTopic() string {
+	if a.Topic == "" || strings.HasPrefix(a.Topic, "//") {
+		return a.Destination + a.Topic
+	}
+	return a.Destination + "/" + a.Topic
 }
 
 func busSuffix(bus string) string { return "@" + escape(bus, "%?/@") }

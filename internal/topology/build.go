@@ -17,11 +17,16 @@ func (d *document) build() {
 	d.bus.insecure = bool(d.spec.Insecure)
 	engines := d.buildEngines()
 	d.buildQueues(engines)
+	d.buildTopicSpaces()
+	d.buildSubscriptionHome(engines)
 	d.buildLinks(engines)
 	d.buildIndirectRoutes()
 	d.bus.index()
 	for _, q := range d.spec.Queues {
 		d.checkException(&q.Exception, string(q.Name))
+	}
+	for _, s := range d.spec.TopicSpaces {
+		d.checkException(&s.Exception, "")
 	}
 	for _, f := range d.spec.ForeignBuses {
 		if f.Link != nil {
@@ -62,15 +67,45 @@ func (d *document) buildQueues(engines vocabulary) {
 			d.report(d.origins[s], `"member" is missing, and the bus has several engines; add a line like %s`,
 				quote("member: "+d.bus.Engines[0].Name))
 		}
-		if d.has(&s.DefaultReliability) && s.MaxReliability != 0 && s.DefaultReliability > s.MaxReliability {
-			d.report(d.origins[&s.DefaultReliability], `"%s" is above max-reliability, %s; lower the one or raise the other`,
-				message.Level(s.DefaultReliability), q.MaxReliability)
+		if q.Name == defaultTopicSpace {
+			d.report(d.origins[s], "every bus has a topic space of this name; choose another for the queue")
 		}
+		d.checkReliability(&s.destinationSpec)
 		if strings.Contains(q.Name, "*") {
 			d.bus.patterns = append(d.bus.patterns, newPattern(q))
 		} else {
 			d.bus.queues = append(d.bus.queues, q)
 		}
+	}
+}
+
+func (d *document) buildTopicSpaces() {
+	declared := map[string]*topicSpaceSpec{}
+	for _, s := range d.spec.TopicSpaces {
+		d.bus.spaces, declared[string(s.Name)] = append(d.bus.spaces, s.topicSpace()), s
+		d.checkReliability(&s.destinationSpec)
+	}
+	if declared[defaultTopicSpace] == nil {
+		d.bus.spaces = append(d.bus.spaces, systemQueue(defaultTopicSpace, ""))
+	}
+	for _, q := range d.spec.Queues {
+		if s := declared[string(q.Name)]; s != nil && q.Name != defaultTopicSpace {
+			d.report(d.origins[s], "the queue on line %d has the same name; rename one", d.origins[q].line)
+		}
+	}
+}
+
+func (d *document) buildSubscriptionHome(engines vocabulary) {
+	d.checkEngine(&d.spec.SubscriptionHome, engines)
+	if len(d.bus.Engines) > 0 {
+		d.bus.SubscriptionHome = cmp.Or(string(d.spec.SubscriptionHome), d.bus.Engines[0].Name)
+	}
+}
+
+func (d *document) checkReliability(s *destinationSpec) {
+	if d.has(&s.DefaultReliability) && s.MaxReliability != 0 && s.DefaultReliability > s.MaxReliability {
+		d.report(d.origins[&s.DefaultReliability], `"%s" is above max-reliability, %s; lower the one or raise the other`,
+			message.Level(s.DefaultReliability), message.Level(s.MaxReliability))
 	}
 }
 
@@ -137,7 +172,7 @@ func (d *document) buildIndirectRoutes() {
 	}
 }
 
-// checkException checks the exception destination of the queue or pattern called owner, or of a link if that is "".
+// checkException checks an exception destination. owner is the queue or pattern that it serves, if any.
 func (d *document) checkException(field *reference, owner string) {
 	if *field == "" {
 		return
@@ -150,6 +185,10 @@ func (d *document) checkException(field *reference, owner string) {
 	}
 	r, err := d.bus.Resolve(a)
 	switch {
+	case a.Topic != "" || a.TopicScheme:
+		d.report(at, `%s is a topic; name a queue, with %%2F for any "/" in its name`, found)
+	case r.Publish:
+		d.report(at, "%s is a topic space; name a queue", found)
 	case errors.Is(err, ErrUnknownBus) && (d.bus.Name == "" || d.foreignBus(a.Bus) != nil):
 		// What is wrong with that bus has been reported.
 	case errors.Is(err, ErrUnknownDestination):

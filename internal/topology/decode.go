@@ -67,7 +67,7 @@ func (d *decoder) mapping(n *yaml.Node, v reflect.Value, at origin) {
 		name, here := p.key.Value, at.moved(p.key)
 		if k, ok := s.key(name); ok {
 			accounted[name] = true
-			field := v.Field(k.field)
+			field := v.FieldByIndex(k.field)
 			d.value(p.value, field, k.tag, here.inside(name, field.Addr().Interface()))
 			continue
 		}

@@ -53,13 +53,34 @@ func (v *queueName) set(text string) error {
 	case prefix != "":
 		return fmt.Errorf("starts with %s, which is reserved; choose another name", prefix)
 	case strings.Contains(text, "@"):
-		return errors.New(`has an "@"; a queue is declared by its own bus, without the bus's name`)
+		return errors.New(`has an "@"; a destination is declared by its own bus, without the bus's name`)
 	case strings.Contains(text, "${"):
 		return errors.New("has a ${NAME}, which only a value may have; write the name out")
 	case text == "" || len(text) > maxDestinationBytes || !printable(text) || text != strings.TrimSpace(text):
 		return fmt.Errorf("is not a valid name; use 1 to %d bytes, with no control characters "+
 			"and no space at either end", maxDestinationBytes)
 	}
+	return nil
+}
+
+type topicSpaceName queueName
+
+func (v *topicSpaceName) set(text string) error {
+	err := (*queueName)(v).set(text)
+	if strings.Contains(text, "*") {
+		return errors.New("is a pattern, which only a queue may be; name each topic space")
+	}
+	return err
+}
+
+// A propertyName names an application property of a message.
+type propertyName string
+
+func (v *propertyName) set(text string) error {
+	if !printable(text) || text != strings.TrimSpace(text) {
+		return errors.New("is not a property's name; use no control characters and no space at either end")
+	}
+	*v = propertyName(text)
 	return nil
 }
 
@@ -81,6 +102,22 @@ func (v *flag) set(text string) error {
 		*v = false
 	default:
 		return errors.New("is neither true nor false")
+	}
+	return nil
+}
+
+// A remedy says what becomes of a message that cannot go on: it waits, or it goes to an exception destination.
+type remedy string
+
+const (
+	remedyBlock     remedy = "block"
+	remedyException remedy = "exception"
+)
+
+func (v *remedy) set(text string) error {
+	if *v = remedy(text); *v != remedyBlock && *v != remedyException {
+		names := newVocabulary([]string{string(remedyBlock), string(remedyException)})
+		return errors.New("is not one of the choices" + names.hint(text))
 	}
 	return nil
 }

@@ -7,7 +7,8 @@ import (
 )
 
 // The types in this file are the bus file's syntax. A struct is a mapping with fixed keys, a slice of pointers to
-// structs is a mapping of entries by name, and any other slice is one value or a list. Their tags are:
+// structs is a mapping of entries by name, and any other slice is one value or a list. An embedded struct lends
+// its keys to the one around it. The tags are:
 //
 //	key       the key that sets the field; a field without one receives the entry's name
 //	required  an example of the key's value, if the key must be there
@@ -16,14 +17,16 @@ import (
 //	later     on a blank field: keys that are reserved, and refused until they work
 
 type busSpec struct {
-	Bus          identifier        `key:"bus" required:"Bus1"`
-	Insecure     flag              `key:"insecure"`
-	IdleTimeout  duration          `key:"idle-timeout" default:"30s" min:"100ms" max:"24h"`
-	Engines      []*engineSpec     `key:"engines" required:"{ME1: {address: 127.0.0.1:5672}}"`
-	Queues       []*queueSpec      `key:"queues"`
-	ForeignBuses []*foreignBusSpec `key:"foreign-buses"`
+	Bus              identifier        `key:"bus" required:"Bus1"`
+	Insecure         flag              `key:"insecure"`
+	IdleTimeout      duration          `key:"idle-timeout" default:"30s" min:"100ms" max:"24h"`
+	Engines          []*engineSpec     `key:"engines" required:"{ME1: {address: 127.0.0.1:5672}}"`
+	Queues           []*queueSpec      `key:"queues"`
+	TopicSpaces      []*topicSpaceSpec `key:"topic-spaces"`
+	SubscriptionHome reference         `key:"subscription-home"`
+	ForeignBuses     []*foreignBusSpec `key:"foreign-buses"`
 
-	_ struct{} `later:"clusters,topic-spaces,subscription-home,aliases,foreign-destinations,mediations"`
+	_ struct{} `later:"clusters,aliases,foreign-destinations,mediations"`
 	_ struct{} `later:"history,tls,users,roles"`
 }
 
@@ -38,18 +41,37 @@ type engineSpec struct {
 }
 
 type queueSpec struct {
-	Name               queueName
-	Member             reference  `key:"member"`
+	Name        queueName
+	Member      reference        `key:"member"`
+	Deduplicate *deduplicateSpec `key:"deduplicate"`
+	destinationSpec
+}
+
+type deduplicateSpec struct {
+	Window duration     `key:"window" default:"2m" min:"1ms" max:"8760h"`
+	Key    propertyName `key:"key"`
+}
+
+type topicSpaceSpec struct {
+	Name     topicSpaceName
+	WhenFull remedy `key:"when-full" default:"block"`
+	destinationSpec
+}
+
+// destinationSpec has the keys that queues and topic spaces share.
+type destinationSpec struct {
 	MaxDepth           count      `key:"max-depth" min:"1"`
 	MaxBytes           byteSize   `key:"max-bytes" min:"1"`
 	MaxDeliveries      count      `key:"max-deliveries" default:"5" min:"1" max:"2147483647"`
 	RedeliveryDelays   []duration `key:"redelivery-delays" default:"0s,1s,5s,30s" min:"0s"`
 	Exception          reference  `key:"exception"`
+	OnFailure          remedy     `key:"on-failure"`
+	StrictOrder        flag       `key:"strict-order"`
 	DefaultReliability level      `key:"default-reliability" default:"assured-persistent"`
 	MaxReliability     level      `key:"max-reliability" default:"assured-persistent"`
 	ProducerOverride   flag       `key:"producer-override" default:"true"`
 
-	_ struct{} `later:"on-failure,strict-order,deduplicate,priority,send-allowed,receive-allowed"`
+	_ struct{} `later:"priority,send-allowed,receive-allowed"`
 }
 
 type foreignBusSpec struct {
@@ -65,8 +87,9 @@ type linkSpec struct {
 	Remote    []endpoint `key:"remote"`
 	Exception reference  `key:"exception"`
 	MaxBytes  byteSize   `key:"max-bytes" min:"1"`
+	OnFailure remedy     `key:"on-failure" default:"exception"`
 
-	_ struct{} `later:"user,credentials,on-failure"`
+	_ struct{} `later:"user,credentials"`
 }
 
 // defaultQueue has every key at its default, and no name or member.
@@ -84,13 +107,30 @@ func (s *engineSpec) engine() *Engine {
 }
 
 func (s *queueSpec) queue() *Queue {
+	q := s.definition(string(s.Name))
+	q.Member = string(s.Member)
+	if s.Deduplicate != nil {
+		q.DeduplicateWindow, q.DeduplicateKey = time.Duration(s.Deduplicate.Window), string(s.Deduplicate.Key)
+	}
+	return q
+}
+
+func (s *topicSpaceSpec) topicSpace() *Queue {
+	q := s.definition(string(s.Name))
+	q.SetAside = s.WhenFull == remedyException
+	return q
+}
+
+func (s *destinationSpec) definition(name string) *Queue {
 	q := &Queue{
-		Name:          string(s.Name),
-		Member:        string(s.Member),
+		Name:          name,
 		MaxDepth:      int64(s.MaxDepth),
 		MaxBytes:      int64(s.MaxBytes),
 		MaxDeliveries: int(s.MaxDeliveries),
 		Exception:     string(s.Exception),
+		// Moving a failed message away would let the next one overtake it.
+		Block:       s.OnFailure == remedyBlock || s.OnFailure == "" && bool(s.StrictOrder),
+		StrictOrder: bool(s.StrictOrder),
 		Attributes: Attributes{
 			// A queue that only lowers its maximum must not refuse the messages that ask for nothing.
 			DefaultReliability: message.Level(min(s.DefaultReliability, s.MaxReliability)),
@@ -106,6 +146,7 @@ func (s *queueSpec) queue() *Queue {
 
 func (s *linkSpec) link(bus string) *Link {
 	l := &Link{Bus: bus, Gateway: string(s.Gateway), Exception: string(s.Exception), MaxBytes: int64(s.MaxBytes)}
+	l.Block = s.OnFailure == remedyBlock
 	for _, remote := range s.Remote {
 		l.Remote = append(l.Remote, string(remote))
 	}

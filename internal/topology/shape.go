@@ -18,7 +18,7 @@ type shape struct {
 
 type key struct {
 	name  string
-	field int
+	field []int // an index path, since the key may be in an embedded struct
 	tag   reflect.StructTag
 }
 
@@ -29,22 +29,33 @@ func shapeOf(t reflect.Type) *shape {
 		return s.(*shape)
 	}
 	s := &shape{defaults: reflect.New(t).Elem()}
+	s.add(t, nil)
 	var names []string
-	for i := range t.NumField() {
-		tag := t.Field(i).Tag
-		if later := tag.Get("later"); later != "" {
-			s.later = append(s.later, strings.Split(later, ",")...)
-		}
-		if name := tag.Get("key"); name != "" {
-			s.keys, names = append(s.keys, key{name, i, tag}), append(names, name)
-		}
-		if text := tag.Get("default"); text != "" {
-			s.defaults.Field(i).Set(tagValue(t.Field(i).Type, text))
-		}
+	for _, k := range s.keys {
+		names = append(names, k.name)
 	}
 	s.names = newVocabulary(names)
 	shapes.Store(t, s)
 	return s
+}
+
+// add reads the tags of t, which is at path within the struct. reflect.VisibleFields would lose the blank fields.
+func (s *shape) add(t reflect.Type, path []int) {
+	for i := range t.NumField() {
+		f, index := t.Field(i), append(slices.Clone(path), i)
+		if f.Anonymous {
+			s.add(f.Type, index)
+		}
+		if later := f.Tag.Get("later"); later != "" {
+			s.later = append(s.later, strings.Split(later, ",")...)
+		}
+		if name := f.Tag.Get("key"); name != "" {
+			s.keys = append(s.keys, key{name, index, f.Tag})
+		}
+		if text := f.Tag.Get("default"); text != "" {
+			s.defaults.FieldByIndex(index).Set(tagValue(f.Type, text))
+		}
+	}
 }
 
 func (s *shape) key(name string) (key, bool) {
