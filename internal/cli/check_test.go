@@ -26,14 +26,14 @@ func TestCheckSummarisesEachBus(t *testing.T) {
 func TestCheckPrintsOnlyMistakesIfThereAreAny(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for name, text := range map[string]string{
-		"good.yaml": `{bus: A, engines: {ME1: {address: 127.0.0.1:1}}, queues: {"*": {}}}`,
+		"good.yaml": `{bus: A, engines: {ME1: {address: 127.0.0.1:1}}, queues: {"*": {}}, topic-spaces: {S: {}}}`,
 		"bad.yaml":  `{bus: B, engines: {ME1: {adress: 127.0.0.1:2}}}`,
 	} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if got, err := checkFiles("good.yaml"); err != nil || got != "A: ok, 1 engine, 0 queues, 1 queue pattern\n" {
+	if got, err := checkFiles("good.yaml"); err != nil || got != "A: ok, 1 engine, 0 queues, 1 queue pattern, 1 topic space\n" {
 		t.Errorf("got %q, %v", got, err)
 	}
 	const want = `bad.yaml:1: engines.ME1: unknown key "adress"; did you mean "address"?`

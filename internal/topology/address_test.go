@@ -28,6 +28,9 @@ var validAddresses = []struct {
 	{"prices/fx//.", Address{Destination: "prices", Topic: "fx//."}, ""},
 	{"prices//.", Address{Destination: "prices", Topic: "//."}, ""},
 	{"prices/%2Ffx", Address{Destination: "prices", Topic: "/fx"}, ""},
+	{"/fx/eur", Address{Destination: "Default.Topic.Space", Topic: "fx/eur"}, "Default.Topic.Space/fx/eur"},
+	{"//.", Address{Destination: "Default.Topic.Space", Topic: "//."}, "Default.Topic.Space//."},
+	{"@B/fx", Address{Destination: "Default.Topic.Space", Bus: "B", Topic: "fx"}, "Default.Topic.Space@B/fx"},
 	{"queue%3A//.", Address{Destination: "queue:", Topic: "//."}, ""},
 	{"Q?reliability=reliable-persistent", Address{Destination: "Q", Reliability: message.ReliablePersistent}, ""},
 	{"Q?reliability=as-destination", Address{Destination: "Q", AsDestination: true}, ""},
@@ -63,7 +66,7 @@ func TestBadAddresses(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                    "it names no destination",
 		"@Bus2":               "it names no destination",
-		"/queues/a":           "it names no destination",
+		"/":                   `no topic follows the "/"`,
 		"queue://?busName=B":  "it names no destination",
 		"Q1@":                 `no bus follows the "@"`,
 		"Q1/":                 `no topic follows the "/"`,
@@ -97,6 +100,7 @@ func TestQualifyReplyTo(t *testing.T) {
 		"replies":                              "replies@Bus1",
 		"a%40b":                                "a%40b@Bus1",
 		"prices//.":                            "prices@Bus1//.",
+		"/fx/eur":                              "@Bus1/fx/eur",
 		"prices/a@b":                           "prices@Bus1/a@b",
 		"r?reliability=as-destination":         "r@Bus1?reliability=as-destination",
 		"queue://r":                            "queue://r?busName=Bus1",
@@ -152,8 +156,13 @@ func FuzzAddress(f *testing.F) {
 		if again, err := ParseAddress(a.String()); err != nil || again != a {
 			t.Fatalf("%#v is spelled %s, which gives %#v, %v", a, a, again, err)
 		}
-		if r, err := bus.Resolve(a); err == nil && ((r.Queue == nil) == (r.Link == nil) || r.Lane() == "") {
-			t.Fatalf("%s resolves to %+v", a, r)
+		marked := a
+		marked.MarkedTopic = true
+		for _, a := range []Address{a, marked} {
+			r, err := bus.Resolve(a)
+			if err == nil && ((r.Queue == nil) == (r.Link == nil) || r.Lane() == "" || r.Topic != "" && !r.Publish) {
+				t.Fatalf("%#v resolves to %+v", a, r)
+			}
 		}
 		qualified, changed := QualifyReplyTo(text, "Home")
 		if changed {

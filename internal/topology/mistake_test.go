@@ -8,7 +8,7 @@ var mistakeCases = []struct{ name, text, want string }{
 		`f: the file describes no bus; start it with "bus: NAME" and "engines:"`},
 	{"not a mapping", `- bus: Bus1
 `,
-		`f:1: found a list instead of keys; expected bus, engines, foreign-buses, idle-timeout, insecure or queues`},
+		`f:1: found a list instead of keys; expected bus, engines, foreign-buses, idle-timeout, insecure, queues, subscription-home or topic-spaces`},
 	{"nothing required", `insecure: true
 `,
 		`f:1: "bus" is missing; add a line like "bus: Bus1"
@@ -30,15 +30,15 @@ f:3: engines.ME1: unknown key "adress"; did you mean "address"?
 f:4: engines.ME2: unknown key "address:127.0.0.1:2"; put a space after the colon
 f:5: engines.ME3: "address" is missing; add a line like "address: 127.0.0.1:5672"
 f:6: queues.Q: unknown key "MAX_DEPTH"; did you mean "max-depth"?
-f:6: queues.Q: unknown key "colour"; expected default-reliability, exception, max-bytes, max-deliveries, max-depth, max-reliability, member, producer-override or redelivery-delays`},
+f:6: queues.Q: unknown key "colour"; expected deduplicate, default-reliability, exception, max-bytes, max-deliveries, max-depth, max-reliability, member, on-failure, producer-override, redelivery-delays or strict-order`},
 	{"keys for later", oneEngine + `tls: {cert: me.pem}
-queues: {Q: {strict-order: true}}
+queues: {Q: {priority: 4}}
 foreign-buses:
   QM1: {mq-link: {}}
   shop*: {link: {gateway: ME1, user: shop}}
 `,
 		`f:3: "tls" is not supported yet; remove it
-f:4: queues.Q: "strict-order" is not supported yet; remove it
+f:4: queues.Q: "priority" is not supported yet; remove it
 f:6: foreign-buses.QM1: "mq-link" is not supported yet; remove it
 f:7: foreign-buses: "shop*" is a pattern, which is not supported yet for foreign buses; name each bus
 f:7: foreign-buses.shop*.link: "user" is not supported yet; remove it`},
@@ -113,7 +113,7 @@ queues:
 f:2: engines: "a:b" is not a valid name; use up to 64 of A-Z, a-z, 0-9, ".", "_" and "-", starting with a letter or digit
 f:4: queues: "_Qx" starts with _Q, which is reserved; choose another name
 f:5: queues: "_SYSTEM.*" starts with _SYSTEM, which is reserved; choose another name
-f:6: queues: "Q1@Bus2" has an "@"; a queue is declared by its own bus, without the bus's name
+f:6: queues: "Q1@Bus2" has an "@"; a destination is declared by its own bus, without the bus's name
 f:7: queues: "a\nb" is not a valid name; use 1 to 255 bytes, with no control characters and no space at either end
 f:8: queues: "${NAME}" has a ${NAME}, which only a value may have; write the name out`},
 	{"duplicates", twoEngines + `  me1: {address: 127.0.0.1:3}
@@ -186,6 +186,49 @@ f:8: queues.D.exception: "failed?reliability=as-destination" has an option, but 
 f:9: queues.E.exception: bad address "@": no bus follows the "@"
 f:10: queues.x.*.exception: "x.failed" matches this pattern, so it would be its own exception destination; declare it under queues
 f:11: foreign-buses.Bus2.link.exception: "lost" is not a queue of this bus; declare it under queues`},
+	{"exception destinations that are not queues", oneEngine + `queues:
+  A: {exception: prices}
+  B: {exception: a/b}
+  C: {exception: "topic://"}
+  D: {exception: _TME1_1}
+topic-spaces:
+  prices: {exception: lost}
+foreign-buses: {Bus2: {link: {gateway: ME1, exception: rates@Bus2/fx}}}
+`,
+		`f:4: queues.A.exception: "prices" is a topic space; name a queue
+f:5: queues.B.exception: "a/b" is a topic; name a queue, with %2F for any "/" in its name
+f:6: queues.C.exception: "topic://" is a topic; name a queue, with %2F for any "/" in its name
+f:7: queues.D.exception: "_TME1_1" is a topic space; name a queue
+f:9: topic-spaces.prices.exception: "lost" is not a queue of this bus; declare it under queues
+f:10: foreign-buses.Bus2.link.exception: "rates@Bus2/fx" is a topic; name a queue, with %2F for any "/" in its name`},
+	{"topic spaces", oneEngine + `queues: {orders: , Default.Topic.Space: }
+topic-spaces:
+  orders:
+  news.*:
+  _Tx:
+  A: {member: ME1, send-allowed: false}
+  B: {when-full: drop, default-reliability: assured-persistent, max-reliability: reliable-persistent}
+subscription-home: ME2
+`,
+		`f:3: queues.Default.Topic.Space: every bus has a topic space of this name; choose another for the queue
+f:5: topic-spaces.orders: the queue on line 3 has the same name; rename one
+f:6: topic-spaces: "news.*" is a pattern, which only a queue may be; name each topic space
+f:7: topic-spaces: "_Tx" starts with _T, which is reserved; choose another name
+f:8: topic-spaces.A: unknown key "member"; expected default-reliability, exception, max-bytes, max-deliveries, max-depth, max-reliability, on-failure, producer-override, redelivery-delays, strict-order or when-full
+f:8: topic-spaces.A: "send-allowed" is not supported yet; remove it
+f:9: topic-spaces.B.when-full: "drop" is not one of the choices; expected block or exception
+f:9: topic-spaces.B.default-reliability: "assured-persistent" is above max-reliability, reliable-persistent; lower the one or raise the other
+f:10: subscription-home: "ME2" is not an engine of this bus; did you mean "ME1"?`},
+	{"failures and duplicates", oneEngine + `queues:
+  A: {on-failure: blok, deduplicate: true}
+  B: {deduplicate: {window: 0s, key: "id "}}
+foreign-buses: {Bus2: {link: {gateway: ME1, on-failure: retry}}}
+`,
+		`f:4: queues.A.on-failure: "blok" is not one of the choices; did you mean "block"?
+f:4: queues.A.deduplicate: found "true" instead of keys; expected key or window
+f:5: queues.B.deduplicate.window: "0s" is too small; use at least 1ms
+f:5: queues.B.deduplicate.key: "id " is not a property's name; use no control characters and no space at either end
+f:6: foreign-buses.Bus2.link.on-failure: "retry" is not one of the choices; expected block or exception`},
 	{"links", oneEngine + `foreign-buses:
   Bus1: {link: {gateway: ME1}}
   Bus2: {link: {gateway: ME7}, via: Bus1}

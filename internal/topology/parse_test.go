@@ -30,30 +30,55 @@ queues:
     default-reliability: express-nonpersistent
     max-reliability: reliable-persistent
     producer-override: no
+    on-failure: exception
+    strict-order: true
+    deduplicate: {window: 1h, key: order_id}
   007: {member: ME1}
+topic-spaces:
+  prices:
+    max-depth: 10
+    max-bytes: 1KiB
+    max-deliveries: 2
+    redelivery-delays: 1s
+    exception: orders
+    on-failure: block
+    strict-order: true
+    when-full: exception
+    default-reliability: express-nonpersistent
+    max-reliability: reliable-persistent
+    producer-override: no
+subscription-home: ME2
 foreign-buses:
   Bus2:
-    link: {gateway: ME2, remote: [c.example.com:1, "[::1]:2"], exception: orders, max-bytes: 4096}
+    link: {gateway: ME2, remote: [c.example.com:1, "[::1]:2"], exception: orders, max-bytes: 4096, on-failure: block}
   Bus3: {via: Bus2}
 `
 
 func TestEveryKey(t *testing.T) {
 	bus := mustParse(t, everyKey)
-	const assured = message.AssuredPersistent
+	usual := Attributes{message.AssuredPersistent, message.AssuredPersistent, true}
+	given := Attributes{message.ExpressNonpersistent, message.ReliablePersistent, false}
+	delays := []time.Duration{0, time.Second, 5 * time.Second, 30 * time.Second}
 	for _, c := range []struct{ got, want any }{
 		{bus.IdleTimeout, time.Minute},
 		{mustParse(t, oneEngine).IdleTimeout, 30 * time.Second},
 		{*bus.Engine("ME1"), Engine{"ME1", "a.example.com:5671", ":5671", "127.0.0.1:8672", 1536 << 20}},
 		{*bus.Engine("ME2"), Engine{"ME2", "b.example.com:5671", "b.example.com:5671", "", 64 << 20}},
+		{bus.SubscriptionHome, "ME2"},
+		{mustParse(t, twoEngines).SubscriptionHome, "ME1"},
 		{*bus.Queues()[0], Queue{
-			"orders", "ME2", 1000, 20e6, 10, []time.Duration{0, 90 * time.Second}, "007",
-			Attributes{message.ExpressNonpersistent, message.ReliablePersistent, false},
+			Name: "orders", Member: "ME2", MaxDepth: 1000, MaxBytes: 20e6, MaxDeliveries: 10,
+			RedeliveryDelays: []time.Duration{0, 90 * time.Second}, Exception: "007", StrictOrder: true,
+			DeduplicateWindow: time.Hour, DeduplicateKey: "order_id", Attributes: given,
 		}},
-		{*bus.Queues()[1], Queue{
-			"007", "ME1", 0, 0, 5, []time.Duration{0, time.Second, 5 * time.Second, 30 * time.Second}, "",
-			Attributes{assured, assured, true},
+		{*bus.Queues()[1], Queue{Name: "007", Member: "ME1", MaxDeliveries: 5, RedeliveryDelays: delays, Attributes: usual}},
+		{*bus.TopicSpaces()[0], Queue{
+			Name: "prices", MaxDepth: 10, MaxBytes: 1024, MaxDeliveries: 2, RedeliveryDelays: []time.Duration{time.Second},
+			Exception: "orders", Block: true, StrictOrder: true, SetAside: true, Attributes: given,
 		}},
-		{*bus.Link("Bus2"), Link{"Bus2", "ME2", []string{"c.example.com:1", "[::1]:2"}, "orders", 4096}},
+		{*bus.TopicSpaces()[1], Queue{Name: "Default.Topic.Space", MaxDeliveries: 5, RedeliveryDelays: delays, Attributes: usual}},
+		{*bus.Link("Bus2"), Link{"Bus2", "ME2", []string{"c.example.com:1", "[::1]:2"}, "orders", 4096, true}},
+		{*mustParse(t, routedBus).Link("Bus2"), Link{Bus: "Bus2", Gateway: "ME1"}},
 	} {
 		if !reflect.DeepEqual(c.got, c.want) {
 			t.Errorf("got  %+v\nwant %+v", c.got, c.want)
@@ -98,6 +123,12 @@ func TestShorthands(t *testing.T) {
 		`queues: {"*": , Q: {exception: "$${N}"}}`:        `queues: {"*": , Q: {exception: "$${N}", member: "ME${N}"}}`,
 		"queues: {A: {<<: {max-depth: 1}, max-depth: 2}}": "queues: {A: {max-depth: 2}}",
 
+		"queues: {Q: {deduplicate: {}}}":          "queues: {Q: {deduplicate: {window: 2m}}}",
+		"queues: {Q: {strict-order: true}}":       "queues: {Q: {strict-order: true, on-failure: block}}",
+		"topic-spaces: {S: {strict-order: true}}": "topic-spaces: {S: {strict-order: true, on-failure: block}}",
+		"topic-spaces: {S: }":                     "topic-spaces: {S: {when-full: block, on-failure: exception}}",
+		"topic-spaces: {Default.Topic.Space: {}}": "",
+
 		"queues: {A: {<<: [{max-depth: 1}, {max-depth: 2, max-bytes: 3}]}}": "queues: {A: {max-depth: 1, max-bytes: 3}}",
 	} {
 		if !reflect.DeepEqual(mustParse(t, oneEngine+short), mustParse(t, oneEngine+long)) {
@@ -117,6 +148,10 @@ func TestDigest(t *testing.T) {
 		{"  tmp.kept: {member: ME1}\n  orders: {member: ME_2}", "  orders: {member: ME_2}\n  tmp.kept: {member: ME1}", true},
 		{"gateway: ME1", "gateway: ME1, remote: 127.0.0.1:1", true},
 		{"Bus4: {via: Bus3}", "Bus4: {via: Bus2}", true},
+		{"prices: {}", "prices: {when-full: exception}\n  Default.Topic.Space: {max-depth: 1}", true},
+		{"bus: Bus1", "bus: Bus1\nsubscription-home: ME1", true},
+		{"bus: Bus1", "bus: Bus1\nsubscription-home: ME_2", false},
+		{"prices: {}", "rates: {}", false},
 		{"bus: Bus1", "bus: Bus9", false},
 		{"engines:", "engines:\n  ME3: {address: 127.0.0.1:1}", false},
 		{"orders: {member: ME_2}", "orders: {member: ME1}", false},
@@ -166,6 +201,12 @@ func FuzzBusFile(f *testing.F) {
 				r, err := resolve(bus, fmt.Sprint(Address{Destination: q.Name, Bus: bus.Name}))
 				if err != nil || r.Queue != q || bus.Engine(r.Owner) == nil || len(q.RedeliveryDelays) == 0 {
 					t.Fatalf("queue %+v resolves to %+v, %v", q, r, err)
+				}
+			}
+			for _, s := range bus.TopicSpaces() {
+				r, err := resolve(bus, fmt.Sprint(Address{Destination: s.Name, Topic: "a"}))
+				if err != nil || r.Queue != s || bus.Engine(bus.SubscriptionHome) == nil {
+					t.Fatalf("topic space %+v, at home on %q, resolves to %+v, %v", s, bus.SubscriptionHome, r, err)
 				}
 			}
 			for _, l := range bus.Links() {

@@ -22,6 +22,8 @@ queues:
   "ab*ba": {member: ME_2}
   tmp.kept: {member: ME1}
   orders: {member: ME_2}
+topic-spaces:
+  prices: {}
 foreign-buses:
   Bus4: {via: Bus3}
   Bus3: {via: Bus2}
@@ -47,7 +49,7 @@ func TestResolve(t *testing.T) {
 		"_QX_@Bus2":   "_QX_@Bus2 through Bus2",
 
 		TemporaryQueue("ME_2", "00ff"):      "_QME_2_00ff@Bus1 is _QME_2 on ME_2, temporary, in lane _QME_2_0",
-		TemporaryQueue("X", "1a") + "@Bus3": "_QX_1a@Bus3 through Bus2, temporary, in lane _QX",
+		TemporaryQueue("X", "1a") + "@Bus3": "_QX_1a@Bus3 through Bus2, temporary, in lane _QX_0",
 	} {
 		r, err := resolve(bus, address)
 		if err != nil {
@@ -101,9 +103,6 @@ func TestResolveErrors(t *testing.T) {
 		{strict, "oredrs", ErrUnknownDestination, `unknown destination "oredrs" on bus Bus1; did you mean "orders"?`},
 		{strict, "invoices", ErrUnknownDestination, `unknown destination "invoices" on bus Bus1`},
 		{strict, "Q@bus2", ErrUnknownBus, `unknown bus "bus2": it is not among the foreign-buses of Bus1; did you mean "Bus2"?`},
-		{strict, "orders/eu", ErrBadAddress, `bad address "orders/eu": topics are not supported yet`},
-		{strict, "topic://", ErrBadAddress, `bad address "topic://": topics are not supported yet`},
-		{strict, "a/b", ErrBadAddress, `bad address "a/b": topics are not supported yet; for the queue of that name, write "a%2Fb"`},
 		{open, "_QME9_1f", ErrUnknownDestination, `unknown destination "_QME9_1f" on bus Bus1`},
 		{open, "_QME1_xyz", ErrUnknownDestination, `unknown destination "_QME1_xyz" on bus Bus1`},
 		{open, "_Tx", ErrUnknownDestination, `unknown destination "_Tx" on bus Bus1`},
@@ -126,6 +125,7 @@ func TestLevel(t *testing.T) {
   lax: {default-reliability: reliable-nonpersistent}
   fixed: {default-reliability: reliable-persistent, producer-override: false}
   capped: {max-reliability: reliable-nonpersistent}
+topic-spaces: {ticks: {max-reliability: express-nonpersistent}}
 foreign-buses: {Bus2: {link: {gateway: ME1}}}`)
 	const express, assured = message.ExpressNonpersistent, message.AssuredPersistent
 	for _, c := range []struct {
@@ -144,6 +144,8 @@ foreign-buses: {Bus2: {link: {gateway: ME1}}}`)
 		{"fixed?reliability=assured-persistent", assured, message.ReliablePersistent},
 		{"capped", 0, message.ReliableNonpersistent},
 		{"capped?reliability=express-nonpersistent", assured, express},
+		{"ticks/a", 0, express},
+		{"ticks/a?reliability=as-destination", assured, express},
 		{"capped", assured, 0},
 	} {
 		r, err := resolve(bus, c.address)
@@ -163,6 +165,7 @@ func TestRoutingAllocatesNothing(t *testing.T) {
 	bus := mustParse(t, routedBus)
 	for _, address := range []string{
 		"orders", "tmp.a.big.b", "Q1@Bus4", "_QME1_ff@Bus1", "queue://Q1?busName=Bus2&reliability=as-destination",
+		"prices/fx/eur", "prices@Bus1//.", "/fx/eur", "topic://fx?topicSpace=prices", "_TME1_ff",
 	} {
 		allocations := testing.AllocsPerRun(100, func() {
 			if _, err := resolve(bus, address); err != nil {
