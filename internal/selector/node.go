@@ -1,0 +1,87 @@
+package selector
+
+import "busway/internal/message"
+
+type op uint8
+
+const (
+	opLiteral op = iota
+	opProperty
+	opHeader
+
+	opPlus // unary
+	opNegate
+	opAdd
+	opSubtract
+	opMultiply
+	opDivide
+	opRemainder
+	opJoin // + of strings
+
+	// From here on, the result is a truth.
+	opAnd
+	opOr
+	opNot
+	opEqual
+	opNotEqual
+	opLess
+	opLessOrEqual
+	opGreater
+	opGreaterOrEqual
+	opBetween
+	opNotBetween
+	opIn
+	opLike
+	opIsNull
+)
+
+// A class is what the parser knows of an expression's type.
+type class string
+
+const (
+	anything  class = "a property"
+	condition class = "a condition"
+	number    class = "a number"
+	text      class = "a string"
+)
+
+// A node is an expression. It is one struct, not an interface, so that evaluating it keeps the message's Fields on
+// the stack.
+type node struct {
+	op   op
+	args []*node
+
+	literal message.Value
+	header  message.Header
+	name    string              // of a property
+	set     map[string]struct{} // of an IN; bare if it is of IDs
+	pattern pattern             // of a LIKE
+
+	class  class
+	offset int // of its first byte in the selector
+	height int // levels of nodes below it
+}
+
+func (n *node) isID() bool {
+	return n.op == opHeader && (n.header == message.JMSMessageID || n.header == message.JMSCorrelationID)
+}
+
+// headers holds the identifiers that are not application properties.
+var headers = map[string]struct {
+	header message.Header
+	class  class
+}{
+	"JMSDeliveryMode":   {message.JMSDeliveryMode, text},
+	"JMSPriority":       {message.JMSPriority, number},
+	"JMSMessageID":      {message.JMSMessageID, text},
+	"JMSCorrelationID":  {message.JMSCorrelationID, text},
+	"JMSTimestamp":      {message.JMSTimestamp, number},
+	"JMSType":           {message.JMSType, text},
+	"JMSExpiration":     {message.JMSExpiration, number},
+	"JMSDeliveryTime":   {message.JMSDeliveryTime, number},
+	"JMSRedelivered":    {message.JMSRedelivered, condition},
+	"JMSXGroupID":       {message.JMSXGroupID, text},
+	"JMSXGroupSeq":      {message.JMSXGroupSeq, number},
+	"JMSXUserID":        {message.JMSXUserID, text},
+	"JMSXDeliveryCount": {message.JMSXDeliveryCount, number},
+}
