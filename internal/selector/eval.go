@@ -73,7 +73,7 @@ func (n *node) test(f *message.Fields) truth {
 
 func (n *node) testText(v message.Value) truth {
 	switch {
-	case v.Kind == message.KindNull:
+	case v.Kind == message.KindNull, n.op == opLike && !isText(&v):
 		return unknown
 	case !isText(&v):
 		return no
@@ -112,7 +112,7 @@ func (n *node) value(f *message.Fields) message.Value {
 
 func isText(v *message.Value) bool { return v.Kind == message.KindText || v.Kind == message.KindID }
 
-// compare is false, whatever the operator, of values that it cannot compare.
+// compare is false, whatever the operator, of unlike types. The order of two strings or two booleans is unknown.
 func compare(o op, a, b *message.Value) truth {
 	var equal bool
 	switch {
@@ -120,8 +120,6 @@ func compare(o op, a, b *message.Value) truth {
 		return unknown
 	case isNumber(a) && isNumber(b):
 		return truthOf(compareNumbers(o, a, b))
-	case o != opEqual && o != opNotEqual:
-		return no
 	case a.Kind == message.KindText && b.Kind == message.KindText:
 		equal = bytes.Equal(a.Text, b.Text)
 	case isText(a) && isText(b):
@@ -130,6 +128,9 @@ func compare(o op, a, b *message.Value) truth {
 		equal = a.Int == b.Int
 	default:
 		return no
+	}
+	if o != opEqual && o != opNotEqual {
+		return unknown
 	}
 	return truthOf(equal == (o == opEqual))
 }

@@ -67,21 +67,18 @@ func (n *node) isID() bool {
 }
 
 // headers holds the identifiers that are not application properties.
-var headers = map[string]struct {
-	header message.Header
-	class  class
-}{
-	"JMSDeliveryMode":   {message.JMSDeliveryMode, text},
-	"JMSPriority":       {message.JMSPriority, number},
-	"JMSMessageID":      {message.JMSMessageID, text},
-	"JMSCorrelationID":  {message.JMSCorrelationID, text},
-	"JMSTimestamp":      {message.JMSTimestamp, number},
-	"JMSType":           {message.JMSType, text},
-	"JMSExpiration":     {message.JMSExpiration, number},
-	"JMSDeliveryTime":   {message.JMSDeliveryTime, number},
-	"JMSRedelivered":    {message.JMSRedelivered, condition},
-	"JMSXGroupID":       {message.JMSXGroupID, text},
-	"JMSXGroupSeq":      {message.JMSXGroupSeq, number},
-	"JMSXUserID":        {message.JMSXUserID, text},
-	"JMSXDeliveryCount": {message.JMSXDeliveryCount, number},
+var headers = map[string]message.Header{
+	"JMSDeliveryMode":   message.JMSDeliveryMode,
+	"JMSPriority":       message.JMSPriority,
+	"JMSMessageID":      message.JMSMessageID,
+	"JMSCorrelationID":  message.JMSCorrelationID,
+	"JMSTimestamp":      message.JMSTimestamp,
+	"JMSType":           message.JMSType,
+	"JMSExpiration":     message.JMSExpiration,
+	"JMSDeliveryTime":   message.JMSDeliveryTime,
+	"JMSRedelivered":    message.JMSRedelivered,
+	"JMSXGroupID":       message.JMSXGroupID,
+	"JMSXGroupSeq":      message.JMSXGroupSeq,
+	"JMSXUserID":        message.JMSXUserID,
+	"JMSXDeliveryCount": message.JMSXDeliveryCount,
 }

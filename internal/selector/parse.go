@@ -231,7 +231,7 @@ func (p *parser) primary() *node {
 	case t.kind == nameToken:
 		n.op, n.name = opProperty, t.value
 		if h, ok := headers[t.value]; ok {
-			n.op, n.header, n.class = opHeader, h.header, h.class
+			n.op, n.header = opHeader, h
 		}
 	case p.at("TRUE"), p.at("FALSE"):
 		n.class, n.literal = condition, truthOf(p.at("TRUE")).value()

@@ -111,9 +111,9 @@ func (s *scanner) skipBlanks() {
 			}
 			s.pos += end + len("/**/")
 		case strings.HasPrefix(rest, "--"):
-			// With no line end to close a comment, these are two minus signs.
+			// JMS has no comments: before a number or a bracket, or with no line end to follow, these are minus signs.
 			end := strings.IndexAny(rest, "\r\n")
-			if end < 0 {
+			if end < 0 || strings.IndexByte("0123456789.(", rest[2]) >= 0 {
 				return
 			}
 			s.pos += end

@@ -68,7 +68,7 @@ func ParsePattern(text string) (Pattern, error) {
 		if deep && (len(steps) == 0 || steps[len(steps)-1] != anyLevels) {
 			steps = append(steps, anyLevels)
 		}
-		if level == "." && offset > 0 {
+		if level == "." && len(steps) > 0 {
 			return nil
 		}
 		if steps = append(steps, level); level == anyLevel {
@@ -82,16 +82,23 @@ func ParsePattern(text string) (Pattern, error) {
 	return Pattern{text: text, steps: steps}, nil
 }
 
+// trim drops the spaces and control characters around a whole topic or pattern, which WebSphere ignores.
+func trim(text string) string { return strings.TrimFunc(text, isBlank) }
+
+func isBlank(r rune) bool { return r <= ' ' }
+
 // eachLevel visits the levels of text, which are never empty. deep says that two slashes come before this one.
 func eachLevel(text string, visit func(offset int, level string, deep bool) error) error {
 	if len(text) > MaxLength {
 		return errorAt(text, MaxLength, "a topic may take at most %d bytes", MaxLength)
 	}
-	for offset, levels := 0, 1; offset < len(text); levels++ {
+	text = strings.TrimRightFunc(text, isBlank)
+	offset := len(text) - len(trim(text))
+	for levels := 1; offset < len(text); levels++ {
 		deep := strings.HasPrefix(text[offset:], anyLevels)
 		if deep {
 			offset += len(anyLevels)
-		} else if offset > 0 {
+		} else if levels > 1 {
 			offset++
 		}
 		level, _, _ := strings.Cut(text[offset:], "/")
@@ -118,6 +125,9 @@ func checkLevel(text string, offset int, level string) error {
 	}
 	if i := strings.IndexAny(level, "*:"); i >= 0 {
 		return errorAt(text, offset+i, "a name may not contain %q", level[i:i+1])
+	}
+	if i := strings.Index(level, ".."); i >= 0 {
+		return errorAt(text, offset+i, `a name may not contain ".."`)
 	}
 	return nil
 }

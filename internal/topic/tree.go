@@ -117,7 +117,7 @@ func (n *node[V]) setChild(step string, child *node[V]) {
 // and on the calls that built the tree. The topic must pass CheckName, and visit must not change the tree.
 func (t *Tree[V]) Match(topic string, visit func(V)) {
 	var s search[V]
-	s.walk(&t.root, topic, visit)
+	s.walk(&t.root, trim(topic), visit)
 }
 
 // A search is the state of one Match.
