@@ -90,13 +90,28 @@ func describe(p *engine.PointStatus, engineName string, now int64) api.Point {
 	point := api.Point{
 		ID: string(p.Kind) + ":" + p.Destination + ":" + engineName, Kind: string(p.Kind), Destination: p.Destination, Engine: engineName,
 		Depth: p.Depth, Bytes: p.Bytes, InDoubt: p.InDoubt, WaitingFor: p.WaitingFor, Owner: p.Owner, SourceEngine: p.SourceEngine,
+		Subscription: p.Subscription, Topic: p.Topic, Selector: p.Selector,
 	}
+	age := func(since int64) float64 { return float64(max(now-since, 0)) / 1000 }
 	if p.Oldest != 0 {
-		point.OldestSeconds = float64(max(now-p.Oldest, 0)) / 1000
+		point.OldestSeconds = age(p.Oldest)
 	}
+	if p.Owner != "" {
+		point.Requests = []api.Request{}
+	}
+	for _, r := range p.Requests {
+		point.Requests = append(point.Requests, api.Request{Consumer: r.Consumer, Selector: r.Selector, Credit: r.Credit, AgeSeconds: age(r.Since)})
+	}
+	// Where an engine can have several points of a kind for one destination, the ID ends with what tells them apart.
 	switch p.Kind {
 	case engine.QueuePoint:
 		point.Consumers = &p.Consumers
+	case engine.Subscription:
+		point.ID, point.Consumers = point.ID+":"+p.Subscription, &p.Consumers
+	case engine.RemoteSubscription:
+		point.ID += ":" + p.Subscription
+	case engine.RemotePublicationPoint:
+		point.ID += ":" + p.Owner
 	case engine.LinkReceiver:
 		point.ID, point.Received = point.ID+":"+p.SourceEngine, &p.Received
 	default:

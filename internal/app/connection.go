@@ -3,20 +3,39 @@
 package app
 
 import (
+	"context"
+
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
 	"busway/internal/engine"
-	"busway/internal/list"
 	"busway/internal/message"
 	"busway/internal/point"
+	"busway/internal/remote"
 	"busway/internal/store"
 )
 
-// Serve serves an application's connection until it ends, and returns why.
-func Serve(conn *amqp.Conn, e *engine.Engine) error {
-	c := &connection{conn: conn, engine: e, watch: engine.Watch{Wake: conn.Wake}}
-	conn.Offer(wire.Symbols{"ANONYMOUS-RELAY"}, wire.Map{{Key: wire.Symbol("product"), Value: "Busway"}})
-	return conn.Serve(c)
+const soleConnection wire.Symbol = "sole-connection-for-container"
+
+var capabilities = wire.Symbols{"ANONYMOUS-RELAY", "DELAYED_DELIVERY", "SHARED-SUBS", soleConnection}
+
+// Serve serves an application's connection until it ends, and returns why. Whoever ends ctx closes the connection.
+func Serve(ctx context.Context, conn *amqp.Conn, e *engine.Engine) error {
+	client := &engine.Client{ID: conn.Peer().ContainerID, Sole: conn.Peer().DesiredCapabilities.Has(soleConnection)}
+	admitted := make(chan error, 1)
+	e.Do(func() { e.Connect(client, func(err error) { admitted <- err }) })
+	select {
+	case <-ctx.Done():
+		conn.Close(nil)
+		return ctx.Err()
+	case err := <-admitted:
+		if err != nil {
+			conn.Refuse(&wire.Error{Condition: wire.CondInvalidField, Description: err.Error(),
+				Info: wire.Map{{Key: wire.Symbol("invalid-field"), Value: wire.Symbol("container-id")}}})
+			return err
+		}
+	}
+	conn.Offer(capabilities, wire.Map{{Key: wire.Symbol("product"), Value: "Busway"}})
+	return conn.Serve(&connection{conn: conn, engine: e, client: client, watch: engine.Watch{Wake: conn.Wake}})
 }
 
 // A connection gathers what one read brings and takes it to the engine in one visit, which also fetches what there is
@@ -24,23 +43,29 @@ func Serve(conn *amqp.Conn, e *engine.Engine) error {
 type connection struct {
 	conn   *amqp.Conn
 	engine *engine.Engine
+	client *engine.Client
 
 	// For the next visit.
 	sends       []send
 	settlements []settlement
 	tails       []message.Tail // to release
 
-	busy  []party // links that need a visit, or have something to write
-	woken []party // those that the engine wants to see; the engine's lock guards this
+	busy   []party  // links that need a visit, or have something to write
+	woken  []party  // those that the engine wants to see; the engine's lock guards this
+	posted []func() // the engine's answers, to run in the next Pump; the engine's lock guards this
 
 	promises []promise    // in the order of their commits
 	durable  store.Commit // as of the last visit
 	watch    engine.Watch
 
-	buffered    int // bytes of messages that are unfinished, or wait for room
-	temporaries map[string]*temporary
-	scratch     []byte
-	time        int64 // of the batch under way, or 0
+	buffered     int                // bytes of messages that are unfinished, or wait for room
+	opening      map[*consumer]bool // links that wait for their answer
+	transactions map[string]*transaction
+	declared     uint64
+	transacted   int // bytes of messages in open transactions
+	temporaries  map[string]*temporary
+	scratch      []byte
+	time         int64 // of the batch under way, or 0
 }
 
 // A party is a link, as its connection serves it.
@@ -59,8 +84,6 @@ type link struct {
 	busy  bool
 	woken bool // the engine's lock guards this
 	ended bool
-	// changed is the last commit with a change of the link's. Its detach is not answered before that is durable.
-	changed store.Commit
 }
 
 func (l *link) base() *link { return l }
@@ -77,11 +100,10 @@ type promise struct {
 }
 
 type settlement struct {
-	consumer *consumer
-	entry    *list.Entry
-	outcome  point.Outcome
-	id       uint32
-	answer   bool // the application waits for us to settle too
+	consumer    *consumer
+	ticket      any
+	outcome     point.Outcome
+	transaction *transaction // if it is accepted as part of one
 }
 
 var accepted = wire.State{Outcome: wire.Accepted}
@@ -90,12 +112,26 @@ var accepted = wire.State{Outcome: wire.Accepted}
 func (c *connection) Attach(l *amqp.Link) {
 	attach := c.attachConsumer
 	if l.Role() == wire.Receiver {
-		attach = c.attachProducer
+		if attach = c.attachProducer; l.Peer().Coordinator != nil {
+			attach = c.attachCoordinator
+		}
 	}
 	if err := attach(l); err != nil {
 		l.Refuse(amqpError(err))
 	}
 }
+
+// SessionEnded implements amqp.EndWatcher.
+func (c *connection) SessionEnded(s *amqp.Session, _ amqp.Ending) {
+	for r := range c.opening {
+		if r.Session() == s {
+			r.answer(remote.Spec{}, nil) // which ends it at once
+		}
+	}
+}
+
+// ConnEnded implements amqp.EndWatcher. The client ID is free before the close is answered.
+func (c *connection) ConnEnded(amqp.Ending) { c.engine.Do(func() { c.engine.Disconnect(c.client) }) }
 
 // Throttle implements amqp.Throttler.
 func (c *connection) Throttle(done <-chan struct{}) { c.engine.Throttle(done) }
@@ -110,8 +146,15 @@ func (c *connection) BatchEnd() {
 
 // Pump implements amqp.Handler.
 func (c *connection) Pump() {
-	c.engine.Do(func() { c.visit(true) })
+	var posted []func()
+	c.engine.Do(func() {
+		c.visit(true)
+		posted, c.posted = c.posted, nil
+	})
 	c.keepPromises()
+	for _, f := range posted {
+		f()
+	}
 	left := c.busy[:0]
 	for _, p := range c.busy {
 		l := p.base()
@@ -185,6 +228,17 @@ func (c *connection) waker(p party) func() {
 	}
 }
 
+// post runs inside the engine, and has f run outside it, by this connection. It is dropped if that has ended.
+func (c *connection) post(f func()) {
+	c.posted = append(c.posted, f)
+	c.conn.Wake()
+}
+
+// later returns a function for the engine to call, which posts f.
+func (c *connection) later(f func(error)) func(error) {
+	return func(err error) { c.post(func() { f(err) }) }
+}
+
 // promise runs inside the engine. An answer that waits for nothing still goes behind the earlier ones.
 func (c *connection) promise(p promise) {
 	if n := len(c.promises); n > 0 {
@@ -205,19 +259,4 @@ func (c *connection) keepPromises() {
 	left := copy(c.promises, c.promises[kept:])
 	clear(c.promises[left:])
 	c.promises = c.promises[:left]
-}
-
-// end applies what a link brought before it ended, then runs finish inside the engine. The peer's detach, end or close
-// is answered once all that is durable, so an application that has closed will not see its messages again.
-func (l *link) end(finish func()) {
-	c := l.c
-	l.ended = true
-	c.engine.Do(func() {
-		c.visit(false)
-		finish()
-		if l.changed > c.durable || len(c.promises) > 0 {
-			c.promise(promise{commit: c.engine.Pending(), release: l.Hold()})
-			c.engine.Await(&c.watch)
-		}
-	})
 }

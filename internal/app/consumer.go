@@ -1,20 +1,26 @@
 package app
 
 import (
+	"cmp"
 	"math"
 
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
-	"busway/internal/list"
+	"busway/internal/engine"
 	"busway/internal/point"
+	"busway/internal/remote"
 )
 
 // A consumer is a link on which an application receives.
 type consumer struct {
 	link
 	node       node
-	feed       *point.Consumer
+	feed       engine.Feed
 	presettled bool
+	temporary  *temporary // that it consumes from
+
+	unanswered []uint32 // accepted deliveries that the application waits for us to settle too
+	failure    error
 
 	flowed      bool // the engine has yet to hear of the link's credit
 	drained     bool // the engine has nothing more for the drain under way
@@ -27,32 +33,43 @@ type consumer struct {
 }
 
 func (c *connection) attachConsumer(l *amqp.Link) (err error) {
-	source := l.Peer().Source
-	switch {
-	case source == nil:
-		return notSupported("subscriptions")
-	case len(source.Filters) > 0:
-		return notSupported("selectors and other filters")
-	case source.DistributionMode == wire.DistributeCopy && !source.Capabilities.Has("topic"):
-		return notSupported("browsers")
-	}
 	r := &consumer{link: link{Link: l, c: c}, presettled: l.Peer().SenderSettleMode == wire.SendSettled}
-	if r.node, err = c.findNode(source.Address, source.Dynamic, source.Capabilities); err != nil {
+	if source := l.Peer().Source; source != nil {
+		if r.node, err = c.newNode(source.Address, source.Dynamic, source.Capabilities); err != nil {
+			return err
+		}
+	}
+	request, err := c.requestOf(l, &r.node)
+	if err != nil {
+		c.dropNode(&r.node)
 		return err
 	}
-	if err := c.mayConsume(&r.node); err != nil {
-		return err
+	if r.temporary = c.temporaries[request.Route.Destination]; r.temporary != nil {
+		r.temporary.consumers[r] = true
 	}
-	if c.engine.Do(func() { r.feed, err = c.engine.Consume(&r.node.route, c.waker(r)) }); err != nil {
-		return err
+	if c.opening == nil {
+		c.opening = map[*consumer]bool{}
 	}
-	if t := c.temporaries[r.node.route.Destination]; t != nil {
-		t.consumers[r] = true
-	}
-	answer := *source
-	answer.Address = r.node.address
-	l.Accept(wire.Attach{Source: &answer}, r)
+	c.opening[r] = true
+	c.engine.Do(func() {
+		r.feed = c.engine.Open(request, c.waker(r), func(got remote.Spec, err error) {
+			c.post(func() { r.answer(got, err) })
+		})
+	})
 	return nil
+}
+
+// answer answers the consumer's attach, once.
+func (r *consumer) answer(got remote.Spec, err error) {
+	if !r.c.opening[r] {
+		return
+	}
+	if delete(r.c.opening, r); err != nil {
+		r.Refuse(amqpError(err))
+		r.end(point.Orderly, false, func(error) {})
+		return
+	}
+	r.Accept(wire.Attach{Source: sourceOf(r.Peer().Source, r.node.address, got)}, r)
 }
 
 // Transfer implements amqp.LinkHandler. A consumer sends nothing.
@@ -67,18 +84,25 @@ func (r *consumer) Flow(*amqp.Link) {
 // Outcome implements amqp.LinkHandler.
 func (r *consumer) Outcome(_ *amqp.Link, o amqp.Outcome) {
 	state := &o.State
-	switch {
-	case state.TxnID != nil:
-		r.Detach(true, wire.Errorf(wire.CondTransactionUnknownID, "this connection has no such transaction"))
-		return
-	case state.Outcome == wire.NoOutcome && !o.Settled:
-		return
-	case state.Outcome == wire.NoOutcome:
-		state = &r.Peer().Source.DefaultOutcome
+	if state.Outcome == wire.NoOutcome {
+		if !o.Settled {
+			return
+		}
+		state = &cmp.Or(r.Peer().Source, &wire.Source{}).DefaultOutcome
 	}
-	s := settlement{consumer: r, entry: o.Token.(*list.Entry), outcome: outcomeOf(state), id: o.ID}
-	// Only a removal must be durable before the application is told that it holds.
-	if s.answer = !o.Settled && s.outcome.Verdict == point.Consumed; !o.Settled && !s.answer {
+	s := settlement{consumer: r, ticket: o.Token, outcome: outcomeOf(state)}
+	switch consumed := s.outcome.Verdict == point.Consumed; {
+	case consumed && o.State.TxnID != nil:
+		if err := r.c.acceptInTransaction(&o, s); err != nil {
+			r.Detach(true, amqpError(err))
+		}
+		return
+	case o.Settled:
+	case consumed:
+		// Only a removal must be durable before the application is told that it holds.
+		r.unanswered = append(r.unanswered, o.ID)
+		r.c.markBusy(r)
+	default:
 		r.Settle(o.ID, *state)
 	}
 	r.c.settlements = append(r.c.settlements, s)
@@ -106,15 +130,33 @@ func outcomeOf(state *wire.State) point.Outcome {
 
 // apply runs inside the engine.
 func (s *settlement) apply() {
-	r := s.consumer
-	r.feed.Settle(s.entry, s.outcome)
-	if r.changed = r.c.engine.Pending(); s.answer {
-		r.c.promise(promise{commit: r.changed, link: r.Link, id: s.id})
+	if s.transaction != nil {
+		s.consumer.feed.Claim(s.ticket, &s.transaction.Transaction)
+	} else {
+		s.consumer.feed.Settle(s.ticket, s.outcome)
 	}
 }
 
+// answerAccepted runs inside the engine, and settles the accepted deliveries once their removal is durable.
+func (r *consumer) answerAccepted() {
+	ids := r.unanswered
+	if r.unanswered = nil; len(ids) == 0 {
+		return
+	}
+	r.feed.Flush(r.c.later(func(err error) {
+		if err != nil {
+			r.Detach(false, amqpError(err))
+			return
+		}
+		for _, id := range ids {
+			r.Settle(id, accepted)
+		}
+	}))
+}
+
 func (r *consumer) visit(collect bool) {
-	if r.flowed {
+	r.answerAccepted()
+	if r.failure = r.feed.Err(); r.flowed {
 		r.flowed = false
 		credit, unstarted := int(min(r.Credit(), math.MaxInt32)), len(r.deliveries)-r.sent-min(r.chunk, 1)
 		r.giveBack(unstarted - credit)
@@ -124,9 +166,6 @@ func (r *consumer) visit(collect bool) {
 		var drained bool
 		r.deliveries, drained = r.feed.Collect(emptied(r.deliveries))
 		r.sent, r.drained, r.uncollected = 0, r.drained || drained, false
-		for i := range r.deliveries {
-			r.c.engine.Lists().RetainTail(r.deliveries[i].Message.Tail)
-		}
 	} else {
 		r.uncollected = true
 	}
@@ -137,13 +176,17 @@ func (r *consumer) giveBack(n int) {
 	for ; n > 0; n-- {
 		last := len(r.deliveries) - 1
 		d := &r.deliveries[last]
-		r.feed.Settle(d.Entry, point.Outcome{Verdict: point.Returned})
+		r.feed.Settle(d.Ticket, point.Outcome{Verdict: point.Returned})
 		r.c.engine.Lists().ReleaseTail(d.Message.Tail)
 		*d, r.deliveries = point.Delivery{}, r.deliveries[:last]
 	}
 }
 
 func (r *consumer) write() bool {
+	if r.failure != nil {
+		r.Detach(false, amqpError(r.failure))
+		return false
+	}
 	now := r.c.now()
 	for r.sent < len(r.deliveries) && r.Writable() {
 		d := &r.deliveries[r.sent]
@@ -154,7 +197,7 @@ func (r *consumer) write() bool {
 			continue
 		}
 		if r.presettled {
-			r.c.settlements = append(r.c.settlements, settlement{consumer: r, entry: d.Entry})
+			r.c.settlements = append(r.c.settlements, settlement{consumer: r, ticket: d.Ticket})
 		}
 		if d.Message.Tail.ID != 0 {
 			r.c.tails = append(r.c.tails, d.Message.Tail)
@@ -172,7 +215,7 @@ func (r *consumer) write() bool {
 
 func (r *consumer) writePiece(d *point.Delivery, now int64) (ok bool) {
 	c, m := r.c, &d.Message
-	options := amqp.SendOptions{Settled: r.presettled, More: r.chunk < m.Tail.Chunks(), Token: d.Entry}
+	options := amqp.SendOptions{Settled: r.presettled, More: r.chunk < m.Tail.Chunks(), Token: d.Ticket}
 	if r.chunk == 0 {
 		head, rest := m.Deliver(c.scratch[:0], c.engine.Name(), d.Earlier, now)
 		c.scratch = head
@@ -196,12 +239,28 @@ func (r *consumer) Ended(_ *amqp.Link, e amqp.Ending) {
 			how = point.Interrupted
 		}
 	}
-	r.end(func() {
-		r.giveBack(len(r.deliveries) - r.sent)
-		r.feed.Close(how)
-	})
-	if t := r.c.temporaries[r.node.route.Destination]; t != nil {
-		delete(t.consumers, r)
+	// Only the application's own closing detach ends a durable subscription.
+	unsubscribe := e.Cause == amqp.LinkDetached && e.Closed && !e.Local && e.Err == nil
+	// The detach, end or close is answered once the link's settlements are durable, so an application that has closed
+	// will not see those messages again.
+	release := r.Hold()
+	r.end(how, unsubscribe, r.c.later(func(err error) { release(amqpError(err)) }))
+}
+
+func (r *consumer) end(how point.Leaving, unsubscribe bool, done func(error)) {
+	c := r.c
+	r.ended = true
+	for _, t := range c.transactions {
+		t.claimUnsettled(c, r)
 	}
-	r.c.dropNode(&r.node)
+	c.engine.Do(func() {
+		c.visit(false)
+		r.answerAccepted()
+		r.giveBack(len(r.deliveries) - r.sent)
+		r.feed.Close(how, unsubscribe, done)
+	})
+	if r.temporary != nil {
+		delete(r.temporary.consumers, r)
+	}
+	c.dropNode(&r.node)
 }

@@ -10,6 +10,9 @@ import (
 
 // amqpError gives an error the condition from which a JMS client makes the right exception.
 func amqpError(err error) *wire.Error {
+	if err == nil {
+		return nil
+	}
 	if e, ok := errors.AsType[*wire.Error](err); ok {
 		return e
 	}
@@ -21,10 +24,10 @@ func amqpError(err error) *wire.Error {
 		condition = wire.CondResourceLimitExceeded
 	case errors.Is(err, engine.ErrNotAllowed):
 		condition = wire.CondNotAllowed
+	case errors.Is(err, engine.ErrInUse):
+		condition = wire.CondResourceLocked
+	case errors.Is(err, engine.ErrBadFilter):
+		condition = wire.CondInvalidField
 	}
 	return &wire.Error{Condition: condition, Description: err.Error()}
-}
-
-func notSupported(what string) *wire.Error {
-	return wire.Errorf(wire.CondNotImplemented, "%s are not supported yet", what)
 }

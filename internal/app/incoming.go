@@ -40,22 +40,27 @@ func (p *producer) Transfer(_ *amqp.Link, f amqp.Fragment) {
 		}
 		s, err = p.complete()
 	}
-	if err == nil && f.State.TxnID != nil {
-		err = wire.Errorf(wire.CondTransactionUnknownID, "this connection has no such transaction")
+	if f.State.TxnID != nil {
+		err = p.c.sendInTransaction(f.State.TxnID, &s.Outgoing, err)
 	}
-	if err != nil {
-		p.c.tails = append(p.c.tails, s.message.Tail)
+	s.id, s.settled = f.ID, f.Settled
+	switch {
+	case err != nil:
+		p.c.tails = append(p.c.tails, s.Message.Tail)
 		p.refusals = append(p.refusals, refusal{f.ID, f.Settled, err})
-		return
+	case f.State.TxnID == nil:
+		p.lastSize = s.Message.Size()
+		p.c.engine.Match(&s.Outgoing, p.c.client)
+		p.c.sends = append(p.c.sends, s)
+	case !f.Settled:
+		p.Settle(f.ID, wire.State{Outcome: wire.Accepted, TxnID: f.State.TxnID})
 	}
-	s.id, s.settled, p.lastSize = f.ID, f.Settled, s.message.Size()
-	p.c.sends = append(p.c.sends, s)
 }
 
 // admit makes a send of a message, or of its start.
 func (p *producer) admit(s *send, data []byte, whole bool) (err error) {
 	var wishes message.Wishes
-	s.message, wishes, err = message.Admit(data, whole, p.c.now())
+	s.Message, wishes, err = message.Admit(data, whole, p.c.now())
 	if err != nil {
 		if !whole && errors.Is(err, message.ErrHeadIncomplete) {
 			return err
@@ -63,8 +68,7 @@ func (p *producer) admit(s *send, data []byte, whole bool) (err error) {
 		return wire.Errorf(wire.CondDecodeError, "malformed message: %v", err)
 	}
 	s.producer = p
-	s.route, err = p.route(&s.message, wishes)
-	return err
+	return p.address(&s.Outgoing, wishes)
 }
 
 func (p *producer) gather(payload []byte) {
@@ -77,7 +81,7 @@ func (p *producer) gather(payload []byte) {
 		n := min(len(payload), in.capacity-len(in.buffer))
 		in.buffer, payload = append(in.buffer, payload[:n]...), payload[n:]
 	}
-	size := len(in.send.message.Data) + len(in.buffer)
+	size := len(in.send.Message.Data) + len(in.buffer)
 	p.c.buffered, in.charged = p.c.buffered+size-in.charged, size
 	if in.err == nil && p.c.buffered > MaxBuffered {
 		in.err = fmt.Errorf("%w: %d MiB from this connection are unfinished or wait for room", engine.ErrLimit, MaxBuffered>>20)
@@ -87,7 +91,7 @@ func (p *producer) gather(payload []byte) {
 // flush makes room in the buffer of a message that has more to come.
 func (p *producer) flush() error {
 	in := p.partial
-	if in.send.route != nil {
+	if in.send.Route != nil {
 		return p.stage()
 	}
 	err := p.admit(&in.send, in.buffer, false)
@@ -98,7 +102,7 @@ func (p *producer) flush() error {
 	case in.capacity > message.MaxHeadSize:
 		return fmt.Errorf("%w: the sections before a message's body may take %d MiB", engine.ErrLimit, message.MaxHeadSize>>20)
 	}
-	in.send.message.Data = nil
+	in.send.Message.Data = nil
 	in.capacity += message.InlineSize
 	return nil
 }
@@ -109,7 +113,7 @@ func (p *producer) stage() (err error) {
 		if e.Lists().DiskLow() {
 			err = fmt.Errorf("%w for a large message: the disk of %s is nearly full", engine.ErrFull, e.Self.Name)
 		} else {
-			e.Lists().StageChunk(&in.send.message.Tail, in.buffer)
+			e.Lists().StageChunk(&in.send.Message.Tail, in.buffer)
 		}
 	})
 	in.buffer = make([]byte, 0, message.ChunkSize)
@@ -121,7 +125,7 @@ func (p *producer) complete() (send, error) {
 	in := p.partial
 	switch {
 	case in.err != nil:
-	case in.send.route == nil:
+	case in.send.Route == nil:
 		in.err = p.admit(&in.send, in.buffer, true)
 	default:
 		in.err = p.stage()
@@ -132,7 +136,7 @@ func (p *producer) complete() (send, error) {
 
 func (p *producer) dropPartial() {
 	if in := p.partial; in != nil {
-		p.c.tails = append(p.c.tails, in.send.message.Tail)
+		p.c.tails = append(p.c.tails, in.send.Message.Tail)
 		p.partial, p.c.buffered = nil, p.c.buffered-in.charged
 	}
 }

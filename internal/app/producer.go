@@ -9,6 +9,7 @@ import (
 	"busway/internal/engine"
 	"busway/internal/list"
 	"busway/internal/message"
+	"busway/internal/store"
 	"busway/internal/topology"
 )
 
@@ -25,8 +26,10 @@ const (
 type producer struct {
 	link
 	node      node
+	route     topology.Route
 	anonymous bool
 	lastTo    string // anonymous: the address of lastRoute
+	lastTopic bool
 	lastRoute *topology.Route
 
 	partial  *partial
@@ -37,6 +40,8 @@ type producer struct {
 	retry    list.Task // waits for room to give credit for
 	room     int64     // as of the last visit
 	refusals []refusal
+	// changed is the last commit with a message of the link's.
+	changed store.Commit
 }
 
 type destination struct{ bus, name string }
@@ -49,9 +54,8 @@ type line struct {
 
 // A send is one whole message from a producer. It holds its tail.
 type send struct {
+	engine.Outgoing
 	producer *producer
-	route    *topology.Route
-	message  message.Message
 	id       uint32
 	settled  bool
 }
@@ -65,18 +69,18 @@ type refusal struct {
 func (c *connection) attachProducer(l *amqp.Link) (err error) {
 	target := l.Peer().Target
 	if target == nil {
-		if l.Peer().Coordinator != nil {
-			return notSupported("transactions")
-		}
 		return wire.Errorf(wire.CondInvalidField, "a producer needs a target; for an anonymous one, leave only its address out")
 	}
 	p := &producer{link: link{Link: l, c: c}, anonymous: target.Address == "" && !target.Dynamic, lastSize: message.InlineSize}
 	p.retry.Run = c.waker(p)
 	if !p.anonymous {
-		if p.node, err = c.findNode(target.Address, target.Dynamic, target.Capabilities); err != nil {
+		if p.node, err = c.newNode(target.Address, target.Dynamic, target.Capabilities); err != nil {
 			return err
 		}
-		if c.engine.Do(func() { _, err = c.engine.Room(&p.node.route, 0, nil) }); err != nil {
+		if p.route, err = c.engine.ResolveTarget(p.node.address, p.node.markedTopic); err != nil {
+			return err
+		}
+		if c.engine.Do(func() { _, err = c.engine.Room(&p.route, 0, nil) }); err != nil {
 			return err
 		}
 	}
@@ -93,34 +97,35 @@ func (p *producer) Flow(*amqp.Link) { p.c.markBusy(p) }
 // Outcome implements amqp.LinkHandler. A producer is sent nothing.
 func (p *producer) Outcome(*amqp.Link, amqp.Outcome) {}
 
-// route finds where a message goes, and fits it to that.
-func (p *producer) route(m *message.Message, w message.Wishes) (*topology.Route, error) {
-	route := &p.node.route
+// address finds where a message goes, and fits it to that.
+func (p *producer) address(o *engine.Outgoing, w message.Wishes) error {
+	route := &p.route
 	if p.anonymous {
 		if len(w.To) == 0 {
-			return nil, fmt.Errorf("%w: a message from an anonymous producer needs a `to` property", topology.ErrBadAddress)
+			return fmt.Errorf("%w: a message from an anonymous producer needs a `to` property", topology.ErrBadAddress)
 		}
-		if p.lastTo != string(w.To) {
+		if p.lastTo != string(w.To) || p.lastTopic != w.ToTopic {
 			to := string(w.To)
-			resolved, err := p.c.engine.Resolve(to)
+			resolved, err := p.c.engine.ResolveTarget(to, w.ToTopic)
 			if err != nil {
-				return nil, err
+				return err
 			}
-			p.lastTo, p.lastRoute = to, &resolved
+			p.lastTo, p.lastTopic, p.lastRoute = to, w.ToTopic, &resolved
 		}
 		route = p.lastRoute
 	}
-	return route, p.c.engine.Prepare(route, m, w)
+	o.Route = route
+	return p.c.engine.Prepare(o, w)
 }
 
 // offer runs inside the engine, and sends a message or puts it in line.
 func (p *producer) offer(s *send) {
-	to := destination{s.route.Bus, s.route.Destination}
+	to := destination{s.Route.Bus, s.Route.Destination}
 	l := p.lines[to]
 	if l == nil && p.try(s, nil) {
 		return
 	}
-	if p.c.buffered+len(s.message.Data) > MaxBuffered {
+	if p.c.buffered+len(s.Message.Data) > MaxBuffered {
 		p.finish(s, fmt.Errorf("%w in %q, and %d MiB from this connection already wait for some", engine.ErrFull, to.name, MaxBuffered>>20))
 		return
 	}
@@ -133,12 +138,12 @@ func (p *producer) offer(s *send) {
 	}
 	l.sends = append(l.sends, *s)
 	p.waiting++
-	p.c.buffered += len(s.message.Data)
+	p.c.buffered += len(s.Message.Data)
 }
 
 // try reports whether a send is done with, one way or the other.
 func (p *producer) try(s *send, retry *list.Task) bool {
-	commit, err := p.c.engine.Send(s.route, &s.message, retry)
+	commit, err := p.c.engine.Send(&s.Outgoing, retry)
 	if err != nil && errors.Is(err, engine.ErrFull) {
 		return false
 	}
@@ -150,17 +155,17 @@ func (p *producer) try(s *send, retry *list.Task) bool {
 }
 
 func (p *producer) finish(s *send, err error) {
-	p.c.engine.Lists().ReleaseTail(s.message.Tail)
+	p.c.engine.Lists().ReleaseTail(s.Message.Tail)
 	if err != nil {
 		p.refusals = append(p.refusals, refusal{s.id, s.settled, err})
-	} else if s.message.Level.Persistent() {
+	} else if s.Message.Level.Persistent() {
 		p.changed = p.c.engine.Pending()
 	}
 }
 
 func (p *producer) leaveLine(l *line) {
 	p.waiting--
-	p.c.buffered -= len(l.sends[0].message.Data)
+	p.c.buffered -= len(l.sends[0].Message.Data)
 	l.sends[0] = send{}
 	l.sends = l.sends[1:]
 }
@@ -178,8 +183,8 @@ func (p *producer) visit(bool) {
 	p.room = int64(producerCredit - p.waiting)
 	if !p.anonymous {
 		// With a route that has come to fail, the producer keeps its credit, and each message gets the error.
-		if room, err := p.c.engine.Room(&p.node.route, p.lastSize, &p.retry); err == nil {
-			p.room = min(p.room, room)
+		if room, err := p.c.engine.Room(&p.route, p.lastSize, &p.retry); err == nil {
+			p.room = min(p.room, room-int64(p.waiting))
 		}
 	}
 }
@@ -206,12 +211,20 @@ func (p *producer) sendRefusals() {
 // Ended implements amqp.LinkHandler.
 func (p *producer) Ended(*amqp.Link, amqp.Ending) {
 	p.dropPartial()
-	p.end(func() {
+	c := p.c
+	p.ended = true
+	c.engine.Do(func() {
+		c.visit(false)
 		p.retry.Cancel()
 		for _, l := range p.lines {
 			for l.retry.Cancel(); len(l.sends) > 0; p.leaveLine(l) {
 				p.abandon(&l.sends[0])
 			}
+		}
+		// The peer's detach, end or close is answered once what it sent is durable, and has been confirmed.
+		if p.changed > c.durable || len(c.promises) > 0 {
+			c.promise(promise{commit: c.engine.Pending(), release: p.Hold()})
+			c.engine.Await(&c.watch)
 		}
 	})
 	p.sendRefusals()
@@ -221,9 +234,9 @@ func (p *producer) Ended(*amqp.Link, amqp.Ending) {
 // abandon deals with a message that still waits for room as its producer ends. JMS does not wait for the outcome of a
 // non-persistent send, so like a settled one it has been taken for sent, and goes in over the limit.
 func (p *producer) abandon(s *send) {
-	err := fmt.Errorf("%w in %q before the producer closed", engine.ErrFull, s.route.Destination)
-	if s.settled || !s.message.Level.Persistent() {
-		_, err = p.c.engine.SendRegardless(s.route, &s.message)
+	err := fmt.Errorf("%w in %q before the producer closed", engine.ErrFull, s.Route.Destination)
+	if s.settled || !s.Message.Level.Persistent() {
+		err = p.c.engine.SendRegardless(&s.Outgoing)
 	}
 	p.finish(s, err)
 }

@@ -25,6 +25,7 @@ func (e *Engine) Serve(ctx context.Context) error {
 	var helpers sync.WaitGroup
 	helpers.Go(func() { e.pageUntil(ctx) })
 	helpers.Go(func() { e.keepTimeUntil(ctx) })
+	helpers.Go(func() { e.workAsideUntil(ctx) })
 	err := e.commitUntil(ctx)
 	stop()
 	helpers.Wait()
@@ -122,33 +123,11 @@ func (e *Engine) Durable() store.Commit { return e.journal.Durable() }
 // Await hurries the pending commit, and wakes w when it is durable.
 func (e *Engine) Await(w *Watch) { e.journal.Join((*watching)(w), &w.joined, store.Now) }
 
-func (e *Engine) pageUntil(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-e.wakePager:
-			e.PageOnce(context.WithoutCancel(ctx))
-		}
+// afterCommit calls f once the given commit is durable: at once, if it is.
+func (e *Engine) afterCommit(c store.Commit, f func()) {
+	if c <= e.journal.Durable() {
+		f()
+	} else {
+		e.journal.WhenDurable(f)
 	}
-}
-
-// PageOnce is the pager's step: it reads one page that a list has asked for, if there is one. It must be called
-// outside Do.
-func (e *Engine) PageOnce(ctx context.Context) {
-	e.mu.Lock()
-	page := e.set.NextPage()
-	e.mu.Unlock()
-	if page == nil {
-		return
-	}
-	err := page.Read(ctx, e.Store)
-	e.Do(func() {
-		if err == nil {
-			err = e.set.Fill(page)
-		}
-		if err != nil {
-			e.fail(err)
-		}
-	})
 }

@@ -14,6 +14,7 @@ import (
 	"busway/internal/list"
 	"busway/internal/message"
 	"busway/internal/point"
+	"busway/internal/remote"
 	"busway/internal/store"
 	"busway/internal/stream"
 	"busway/internal/topology"
@@ -43,12 +44,29 @@ type Engine struct {
 	timers  timers
 	failure error // why the engine has stopped, or is about to
 
-	queues      map[string]*point.Queue
-	declared    int // how many queues do not come from a pattern
-	temporaries map[string]*point.Queue
-	outbound    map[Peer]*Outbound
-	inbound     map[Source]*stream.Receiver
-	unlimited   list.Quota // stands in for what only the disk limits
+	queues          map[string]*point.Queue
+	declared        int // how many queues do not come from a pattern
+	temporaryQueues map[string]*point.Queue
+	temporaryTopics map[string]bool
+	duplicates      duplicates
+	unlimited       list.Quota // stands in for what only the disk limits
+
+	subscriptions  map[string]*subscription // by the names of their queues
+	named          map[remote.SubscriptionName]*subscription
+	interests      map[string]map[uint64]*interest // by engine
+	namedElsewhere map[remote.SubscriptionName]*interest
+	directory      directory
+
+	outbound   map[Peer]*Outbound
+	inbound    map[Source]*stream.Receiver
+	requesters map[string]*Requester // one for every other engine of the bus; it never changes
+	providers  map[string]*Provider
+	absences   map[string]int // counts each engine's connections, to tell one absence from the next
+	clients    map[string]clientUse
+
+	transactions uint64
+	undecided    map[remote.Transaction]bool // those whose pins have been asked for
+	pins         map[pinKey]*pin
 
 	// lagSince is when the oldest work that is not durable began, and openSince when that in the open batch did.
 	// They are 0 if there is none that matters.
@@ -60,7 +78,9 @@ type Engine struct {
 
 	unchecked int // bytes committed since the free space was checked; the committer's own
 
-	wakeCommitter, wakePager, wakeTimers signal
+	asides []aside
+
+	wakeCommitter, wakePager, wakeTimers, wakeAsides signal
 }
 
 // A signal wakes one goroutine, without waiting for it.

@@ -23,15 +23,17 @@ func (e *Engine) Except(m *message.Message, x message.Exception, destination str
 }
 
 func (e *Engine) exceptTo(destination string, m message.Message) bool {
-	route, err := e.Resolve(destination)
+	route, err := e.Resolve(destination, false)
 	if err != nil {
 		return false
 	}
-	if quota, err := e.quota(&route); err != nil || quota.Full() {
+	o := &Outgoing{Route: &route, Message: m}
+	if full, err := e.obstacle(o); err != nil || full != nil {
 		return false
 	}
-	e.qualifyReplyTo(&route, &m)
-	return e.place(&route, &m, true) == nil
+	e.qualifyReplyTo(o)
+	e.place(o, true)
+	return true
 }
 
 // undeliverable describes the error that stopped a message on its way to an address.

@@ -7,6 +7,7 @@ import (
 	"busway/internal/codec"
 	"busway/internal/list"
 	"busway/internal/point"
+	"busway/internal/remote"
 	"busway/internal/store"
 	"busway/internal/stream"
 	"busway/internal/topology"
@@ -18,21 +19,37 @@ const formatVersion = 1
 // Open recovers an engine from its store, without reading any message, and starts a new run. Serve must follow.
 func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	e := &Engine{
-		Config:        cfg,
-		name:          cfg.Self.Name + "@" + cfg.Bus.Name,
-		now:           cfg.Clock(),
-		queues:        map[string]*point.Queue{},
-		temporaries:   map[string]*point.Queue{},
-		outbound:      map[Peer]*Outbound{},
-		inbound:       map[Source]*stream.Receiver{},
-		wakeCommitter: newSignal(),
-		wakePager:     newSignal(),
-		wakeTimers:    newSignal(),
+		Config:          cfg,
+		name:            cfg.Self.Name + "@" + cfg.Bus.Name,
+		now:             cfg.Clock(),
+		queues:          map[string]*point.Queue{},
+		temporaryQueues: map[string]*point.Queue{},
+		temporaryTopics: map[string]bool{},
+		duplicates: duplicates{quota: list.Quota{MaxDepth: MaxDuplicateKeys},
+			until: map[duplicateKey]int64{}, seconds: map[int64][]duplicateKey{}, unsaved: map[int64][]byte{}},
+		subscriptions:  map[string]*subscription{},
+		named:          map[remote.SubscriptionName]*subscription{},
+		interests:      map[string]map[uint64]*interest{},
+		namedElsewhere: map[remote.SubscriptionName]*interest{},
+		directory:      directory{spaces: map[string]*spaceDirectory{}},
+		outbound:       map[Peer]*Outbound{},
+		inbound:        map[Source]*stream.Receiver{},
+		requesters:     map[string]*Requester{},
+		providers:      map[string]*Provider{},
+		absences:       map[string]int{},
+		clients:        map[string]clientUse{},
+		undecided:      map[remote.Transaction]bool{},
+		pins:           map[pinKey]*pin{},
+		wakeAsides:     newSignal(),
+		wakeCommitter:  newSignal(),
+		wakePager:      newSignal(),
+		wakeTimers:     newSignal(),
 	}
 	e.journal = store.NewJournal(e.wakeCommitter.raise)
 	if err := store.Each(ctx, cfg.Store, store.Identity, e.readIdentity); err != nil {
 		return nil, err
 	}
+	e.meetEngines()
 	lowest, err := e.recover(ctx)
 	if err != nil {
 		return nil, err
@@ -44,6 +61,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		e.identity = cfg.Random() | 1
 	}
 	e.runs = e.runs.Start(cfg.Random(), e.set.LastSeq()+1, lowest)
+	e.duplicates.run = e.Run()
 	e.writeIdentity()
 	e.declare()
 	e.After(tickEvery, e.tick)
@@ -75,40 +93,18 @@ func (e *Engine) writeIdentity() {
 	e.journal.Batch().Set(store.Identity.Key(""), e.runs.Append(v), nil)
 }
 
-// recover gives every stored list and stream to its owner, whether or not the bus file still has it. It returns the
-// lowest number in any lane.
-func (e *Engine) recover(ctx context.Context) (lowest uint64, err error) {
-	set, lists, err := list.Load(ctx, e.Store, e.journal, e.Self.MaxMemory)
-	if err != nil {
-		return 0, err
-	}
-	e.set, lowest = set, set.LastSeq()+1
-	sender := func(key string) *stream.Sender { return e.Outbound(peerOf(key)).Sender }
-	for _, l := range lists {
-		switch (l.Name() + "\x00")[0] {
-		case point.ListKind:
-			err = point.Recover(l, e.queue)
-		case stream.LaneKind:
-			lowest = min(lowest, l.First())
-			fallthrough
-		case stream.InDoubtKind:
-			err = stream.RecoverList(l, sender)
-		default:
-			err = codec.ErrMalformed
+// meetEngines prepares for the other engines of the bus. Any of them may have gained subscriptions while this one was
+// down. Only those of the home are durable, so only it gets every publication for as long as it stays silent.
+func (e *Engine) meetEngines() {
+	for _, other := range e.Bus.Engines {
+		if other.Name == e.Self.Name {
+			continue
 		}
-		if err != nil {
-			return 0, fmt.Errorf("%w: list %q: %w", store.ErrDamaged, l.Name(), err)
+		e.addRequester(other.Name)
+		if e.directory.unheard = append(e.directory.unheard, other.Name); other.Name != e.Bus.SubscriptionHome {
+			e.After(grace, func() { e.directory.heard(other.Name) })
 		}
 	}
-	err = store.Each(ctx, e.Store, store.Senders, func(p store.Pair) error {
-		return store.Damaged(p.Key, stream.RecoverSender(p, sender))
-	})
-	if err != nil {
-		return 0, err
-	}
-	return lowest, store.Each(ctx, e.Store, store.Receivers, func(p store.Pair) error {
-		return store.Damaged(p.Key, stream.RecoverReceiver(p, func(key string) *stream.Receiver { return e.receiver(sourceOf(key)) }))
-	})
 }
 
 // declare makes the points that exist whether or not they have had a message.

@@ -93,7 +93,7 @@ func (o *Outbound) backlog(destination string) *stream.Backlog {
 		if link := bus.Link(o.peer.Name); link != nil {
 			b.Waiting.MaxBytes = link.MaxBytes
 		}
-	} else if route, err := bus.Resolve(topology.Address{Destination: destination}); err == nil {
+	} else if route, err := bus.Resolve(topology.Address{Destination: destination}); err == nil && !route.Queue.SetAside {
 		// A queue's limits hold here too, or a full queue would only move its backlog one engine back.
 		b.Waiting.MaxDepth, b.Waiting.MaxBytes = route.Queue.MaxDepth, route.Queue.MaxBytes
 	}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 
 	"busway/internal/point"
@@ -11,14 +10,8 @@ import (
 const (
 	// MaxPatternQueues is how many queues that exist only through a pattern an engine may have in use.
 	MaxPatternQueues = 250_000
-	// MaxTemporaryQueues is how many temporary queues an engine may have.
-	MaxTemporaryQueues = 100_000
-)
-
-// The errors of a door's requests wrap one of these, or one of topology's.
-var (
-	ErrLimit      = errors.New("limit reached")
-	ErrNotAllowed = errors.New("not allowed")
+	// MaxTemporaries is how many temporary queues and topics an engine may have.
+	MaxTemporaries = 100_000
 )
 
 // queue returns the queue point with the given name, making it if need be. One that the bus file no longer puts on
@@ -30,7 +23,9 @@ func (e *Engine) queue(name string) *point.Queue {
 		if route, ok := e.owns(name); ok {
 			definition = route.Queue
 		}
-		q = e.newQueue(name, definition, false)
+		policy := policyOf(definition, name)
+		policy.LastResort = name == topology.ExceptionDestination(e.Self.Name)
+		q = e.newQueue(name, definition, policy)
 		e.queues[name] = q
 	}
 	return q
@@ -41,14 +36,19 @@ func (e *Engine) owns(queue string) (topology.Route, bool) {
 	return route, err == nil && route.Owner == e.Self.Name
 }
 
-func (e *Engine) newQueue(name string, definition *topology.Queue, temporary bool) *point.Queue {
-	q := point.NewQueue(name, point.Policy{
+func policyOf(definition *topology.Queue, destination string) point.Policy {
+	return point.Policy{
 		MaxDeliveries:    definition.MaxDeliveries,
 		RedeliveryDelays: definition.RedeliveryDelays,
 		Exception:        definition.Exception,
-		Volatile:         temporary,
-		LastResort:       name == topology.ExceptionDestination(e.Self.Name),
-	}, e.set, e)
+		Block:            definition.Block,
+		StrictOrder:      definition.StrictOrder,
+		Destination:      destination,
+	}
+}
+
+func (e *Engine) newQueue(name string, definition *topology.Queue, policy point.Policy) *point.Queue {
+	q := point.NewQueue(name, policy, e.set, e)
 	q.Quota.MaxDepth, q.Quota.MaxBytes = definition.MaxDepth, definition.MaxBytes
 	return q
 }
@@ -56,10 +56,10 @@ func (e *Engine) newQueue(name string, definition *topology.Queue, temporary boo
 // localQueue returns the queue point of a route that this engine owns.
 func (e *Engine) localQueue(route *topology.Route) (*point.Queue, error) {
 	if route.Temporary {
-		if q := e.temporaries[route.Destination]; q != nil {
+		if q := e.temporaryQueues[route.Destination]; q != nil {
 			return q, nil
 		}
-		return nil, fmt.Errorf("%w %q: that temporary queue has ended", topology.ErrUnknownDestination, route.Destination)
+		return nil, temporaryEnded(route)
 	}
 	if q := e.queues[route.Destination]; q != nil {
 		return q, nil
@@ -86,36 +86,35 @@ func (e *Engine) forgetUnusedQueues() {
 	}
 }
 
-// Consume adds a consumer to the queue that a route leads to. wake is as for point.Queue.Consume.
-func (e *Engine) Consume(route *topology.Route, wake func()) (*point.Consumer, error) {
-	switch {
-	case route.Link != nil:
-		return nil, fmt.Errorf("%w: %q is on the foreign bus %s, to which applications of %s can only send; connect to an engine of %[3]s",
-			ErrNotAllowed, route.Destination, route.Bus, e.Bus.Name)
-	case route.Owner != e.Self.Name:
-		return nil, fmt.Errorf("%w: %q is on engine %s, and consuming through another engine is not supported yet; connect to %s",
-			ErrNotAllowed, route.Destination, route.Owner, e.Bus.Engine(route.Owner).Address)
+// NewTemporary makes a temporary queue or topic, which lasts until DeleteTemporary or the end of this run, and
+// returns its name.
+func (e *Engine) NewTemporary(isTopic bool) (string, error) {
+	if len(e.temporaryQueues)+len(e.temporaryTopics) >= MaxTemporaries {
+		return "", fmt.Errorf("%w: %s already has %d temporary queues and topics", ErrLimit, e.Self.Name, MaxTemporaries)
 	}
-	q, err := e.localQueue(route)
-	if err != nil {
-		return nil, err
+	unique := fmt.Sprintf("%016x", e.Random())
+	if isTopic {
+		name := topology.TemporaryTopic(e.Self.Name, unique)
+		e.temporaryTopics[name] = true
+		return name, nil
 	}
-	return q.Consume(wake), nil
-}
-
-// NewTemporaryQueue makes a queue that lasts until DeleteTemporaryQueue, or the end of this run, and returns its name.
-func (e *Engine) NewTemporaryQueue() (string, error) {
-	if len(e.temporaries) >= MaxTemporaryQueues {
-		return "", fmt.Errorf("%w: %s already has %d temporary queues", ErrLimit, e.Self.Name, MaxTemporaryQueues)
-	}
-	name := topology.TemporaryQueue(e.Self.Name, fmt.Sprintf("%016x", e.Random()))
+	name := topology.TemporaryQueue(e.Self.Name, unique)
 	route, _ := e.owns(name)
-	e.temporaries[name] = e.newQueue(name, route.Queue, true)
+	policy := policyOf(route.Queue, name)
+	policy.Volatile = true
+	e.temporaryQueues[name] = e.newQueue(name, route.Queue, policy)
 	return name, nil
 }
 
-// DeleteTemporaryQueue ends a temporary queue, and drops its messages.
-func (e *Engine) DeleteTemporaryQueue(name string) {
-	e.temporaries[name].Delete()
-	delete(e.temporaries, name)
+// DeleteTemporary ends a temporary queue or topic. A queue's messages are dropped.
+func (e *Engine) DeleteTemporary(name string) {
+	if q := e.temporaryQueues[name]; q != nil {
+		q.Delete()
+	}
+	delete(e.temporaryQueues, name)
+	delete(e.temporaryTopics, name)
+}
+
+func temporaryEnded(route *topology.Route) error {
+	return fmt.Errorf("%w %q: that temporary destination has ended", topology.ErrUnknownDestination, route.Destination)
 }

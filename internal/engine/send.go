@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 	"math"
 
@@ -9,42 +8,68 @@ import (
 	"busway/internal/message"
 	"busway/internal/store"
 	"busway/internal/stream"
+	"busway/internal/topic"
 	"busway/internal/topology"
 )
 
-// maxLag is how far, in milliseconds, syncs may lag while reliable-persistent messages are confirmed before theirs.
-const maxLag = 100
+const (
+	// maxLag is how far, in milliseconds, syncs may lag while reliable-persistent messages are confirmed before theirs.
+	maxLag = 100
+	// limitedSpaceRoom is the room that a topic space with limits promises. Which subscription is full depends on the
+	// message, so its publishers only learn that by sending.
+	limitedSpaceRoom = 256
+)
 
-// ErrFull says that a message must wait for room.
-var ErrFull = errors.New("no room")
+// An Outgoing is a message on its way to its next points.
+type Outgoing struct {
+	Route   *topology.Route
+	Message message.Message
 
-// Resolve finds the route for an address. It may be called anywhere.
-func (e *Engine) Resolve(address string) (topology.Route, error) {
+	// For a publication.
+	audience *audience
+	from     string // the engine of this bus that it came from, if any
+	label    stream.Label
+}
+
+// Resolve finds the route for an address. markedTopic says that the client calls it a topic. It may be called anywhere.
+func (e *Engine) Resolve(address string, markedTopic bool) (topology.Route, error) {
 	a, err := topology.ParseAddress(address)
 	if err != nil {
 		return topology.Route{}, err
 	}
+	a.MarkedTopic = markedTopic
 	return e.Bus.Resolve(a)
 }
 
+// ResolveTarget is Resolve for an address that is to be sent to.
+func (e *Engine) ResolveTarget(address string, markedTopic bool) (topology.Route, error) {
+	route, err := e.Resolve(address, markedTopic)
+	if err == nil && route.Publish {
+		if err := topic.CheckName(route.Topic); err != nil {
+			return route, fmt.Errorf("%w %q: %w", topology.ErrBadAddress, address, err)
+		}
+	}
+	return route, err
+}
+
 // Prepare fits an application's message to its route. It should be called outside Do.
-func (e *Engine) Prepare(route *topology.Route, m *message.Message, w message.Wishes) (err error) {
-	if m.Level, err = route.Level(w.Level); err != nil {
+func (e *Engine) Prepare(o *Outgoing, w message.Wishes) (err error) {
+	if o.Message.Level, err = o.Route.Level(w.Level); err != nil {
 		return fmt.Errorf("%w: %w", ErrNotAllowed, err)
 	}
 	if w.HasReplyTo {
-		e.qualifyReplyTo(route, m)
+		e.qualifyReplyTo(o)
 	}
 	return nil
 }
 
 // qualifyReplyTo gives a reply-to the name of this bus when its message leaves it.
-func (e *Engine) qualifyReplyTo(route *topology.Route, m *message.Message) {
-	if route.Link == nil {
+func (e *Engine) qualifyReplyTo(o *Outgoing) {
+	if o.Route.Link == nil {
 		return
 	}
-	if qualified, changed := topology.QualifyReplyTo(m.ReplyTo(), e.Bus.Name); changed {
-		m.SetReplyTo(qualified)
+	if qualified, changed := topology.QualifyReplyTo(o.Message.ReplyTo(), e.Bus.Name); changed {
+		o.Message.SetReplyTo(qualified)
 	}
 }
 
@@ -57,31 +82,45 @@ func (e *Engine) Room(route *topology.Route, size int64, retry *list.Task) (int6
 	if level, _ := route.Level(message.AssuredPersistent); level == message.BestEffort {
 		return math.MaxInt32, nil
 	}
-	return e.set.Room(quota, size, retry), nil
+	room := e.set.Room(quota, size, retry)
+	if space := route.Queue; e.fansOut(route) && !space.SetAside && space.MaxDepth+space.MaxBytes != 0 {
+		room = min(room, limitedSpaceRoom)
+	}
+	return room, nil
 }
 
-// Send puts a prepared message on the next point of its route, and returns the commit that must be durable before it
+// Send puts a prepared and matched message on its next points, and returns the commit that must be durable before it
 // is confirmed. If there is no room, the error is ErrFull, and retry is scheduled when there may be.
-func (e *Engine) Send(route *topology.Route, m *message.Message, retry *list.Task) (store.Commit, error) {
-	quota, err := e.quota(route)
-	if err != nil {
+func (e *Engine) Send(o *Outgoing, retry *list.Task) (store.Commit, error) {
+	switch full, err := e.obstacle(o); {
+	case err != nil:
 		return 0, err
-	}
-	if e.set.Room(quota, 0, retry) == 0 {
-		if m.Level == message.BestEffort {
-			return 0, nil
-		}
+	case full == nil:
+		e.place(o, false)
+		return e.confirmation(o.Message.Level), nil
+	case o.Message.Level == message.BestEffort:
+		return 0, nil
+	default:
+		e.set.Room(full, 0, retry)
 		return 0, ErrFull
 	}
-	return e.SendRegardless(route, m)
 }
 
 // SendRegardless is Send for a message that cannot wait, and must not be dropped.
-func (e *Engine) SendRegardless(route *topology.Route, m *message.Message) (store.Commit, error) {
-	if err := e.place(route, m, false); err != nil || !m.Level.Persistent() {
-		return 0, err
+func (e *Engine) SendRegardless(o *Outgoing) error {
+	_, err := e.obstacle(o)
+	if err == nil {
+		e.place(o, false)
 	}
-	if m.Level == message.ReliablePersistent {
+	return err
+}
+
+// confirmation returns the commit that the confirmation of a message which has just been placed waits for.
+func (e *Engine) confirmation(level message.Level) store.Commit {
+	if !level.Persistent() {
+		return 0
+	}
+	if level == message.ReliablePersistent {
 		if e.openSince == 0 {
 			e.openSince = e.Now()
 		}
@@ -89,19 +128,27 @@ func (e *Engine) SendRegardless(route *topology.Route, m *message.Message) (stor
 			e.lagSince = e.openSince
 		}
 		if lag := e.Now() - e.lagSince; lag >= 0 && lag < maxLag && e.failure == nil {
-			return 0, nil
+			return 0
 		}
 	}
-	return e.journal.Open(), nil
+	return e.journal.Open()
 }
 
-// quota returns the limits of the next point of a route.
+// quota returns the limits of the next point of a route. A publication point has none but the disk's.
 func (e *Engine) quota(route *topology.Route) (*list.Quota, error) {
 	switch {
+	case e.fansOut(route):
+		if route.Temporary && !e.temporaryTopics[route.Destination] {
+			return nil, temporaryEnded(route)
+		}
+		return &e.unlimited, nil
 	case route.Owner == e.Self.Name:
 		q, err := e.localQueue(route)
 		if err != nil {
 			return nil, err
+		}
+		if route.Queue.DeduplicateWindow > 0 && e.duplicates.quota.Full() {
+			return &e.duplicates.quota, nil
 		}
 		return &q.Quota, nil
 	case route.Temporary:
@@ -111,27 +158,50 @@ func (e *Engine) quota(route *topology.Route) (*list.Quota, error) {
 	}
 }
 
-// place appends a message to the next point of its route, whether or not that has room.
-func (e *Engine) place(route *topology.Route, m *message.Message, durableWork bool) error {
+// obstacle returns an error if a message cannot be placed at all, and otherwise the quota that has no room for it, or nil.
+func (e *Engine) obstacle(o *Outgoing) (*list.Quota, error) {
+	quota, err := e.quota(o.Route)
+	switch {
+	case err != nil:
+		return nil, err
+	case e.set.DiskLow() && o.audience != nil:
+		return quota, nil
+	case o.audience != nil:
+		return e.fullInAudience(o), nil
+	case o.Route.Owner == e.Self.Name:
+	case o.Message.Hops >= message.MaxHops:
+		return nil, errTooManyHops
+	default:
+		if err := e.Outbound(nextHop(o.Route)).Sender.Admits(laneOf(o)); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrLimit, err)
+		}
+	}
+	if quota.Full() || e.set.DiskLow() {
+		return quota, nil
+	}
+	return nil, nil
+}
+
+func laneOf(o *Outgoing) stream.Lane {
+	m := &o.Message
+	return stream.Lane{Bus: o.Route.Bus, Destination: o.Route.Lane(), Priority: m.Priority, Level: m.Level, Hops: m.Hops}
+}
+
+// place appends a message to its next points, whether or not they have room. In this Do, obstacle has found no error.
+func (e *Engine) place(o *Outgoing, durableWork bool) {
+	route, m := o.Route, &o.Message
 	m.Arrived, m.Target = e.Now(), ""
-	if route.Owner == e.Self.Name {
-		q, err := e.localQueue(route)
-		if err == nil {
+	switch {
+	case o.audience != nil:
+		e.publish(o, durableWork)
+	case route.Owner == e.Self.Name:
+		if q, _ := e.localQueue(route); route.Queue.DeduplicateWindow == 0 || e.isFirst(route, m) {
 			q.Append(m, durableWork)
 		}
-		return err
+	default:
+		if route.Temporary {
+			m.Target = route.Destination
+		}
+		e.Outbound(nextHop(route)).Sender.Append(laneOf(o), m, durableWork)
 	}
-	if m.Hops >= message.MaxHops {
-		return errTooManyHops
-	}
-	if route.Temporary {
-		m.Target = route.Destination
-	}
-	sender := e.Outbound(nextHop(route)).Sender
-	lane := stream.Lane{Bus: route.Bus, Destination: route.Lane(), Priority: m.Priority, Level: m.Level, Hops: m.Hops}
-	if err := sender.Admits(lane); err != nil {
-		return fmt.Errorf("%w: %w", ErrLimit, err)
-	}
-	sender.Append(lane, m, durableWork)
-	return nil
 }

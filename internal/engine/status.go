@@ -9,6 +9,7 @@ import (
 	"busway/internal/list"
 	"busway/internal/point"
 	"busway/internal/stream"
+	"busway/internal/topology"
 )
 
 // A Kind is a kind of message point.
@@ -16,10 +17,14 @@ type Kind string
 
 // The kinds, under the names that operators see.
 const (
-	QueuePoint       Kind = "queue"
-	RemoteQueuePoint Kind = "remote-queue"
-	LinkTransmitter  Kind = "link-transmitter"
-	LinkReceiver     Kind = "link-receiver"
+	QueuePoint             Kind = "queue"
+	RemoteQueuePoint       Kind = "remote-queue"
+	PublicationPoint       Kind = "publication"
+	RemotePublicationPoint Kind = "remote-publication"
+	Subscription           Kind = "subscription"
+	RemoteSubscription     Kind = "remote-subscription"
+	LinkTransmitter        Kind = "link-transmitter"
+	LinkReceiver           Kind = "link-receiver"
 )
 
 // A PointStatus is one message point at one moment.
@@ -30,10 +35,19 @@ type PointStatus struct {
 	Oldest                int64 // when its oldest message arrived; 0 if it has none
 	WaitingFor            string
 
-	Consumers    int    // queue points
-	Owner        string // remote points
-	SourceEngine string // link receivers
-	Received     uint64 // link receivers
+	Consumers                     int              // queue points and subscriptions
+	Subscription, Topic, Selector string           // subscriptions
+	Owner                         string           // remote points
+	Requests                      []MessageRequest // remote points
+	SourceEngine                  string           // link receivers
+	Received                      uint64           // link receivers
+}
+
+// A MessageRequest is a consumer's credit with another engine.
+type MessageRequest struct {
+	Consumer, Selector string
+	Credit             int
+	Since              int64
 }
 
 // maxReasons is how many different reasons one point gives for waiting.
@@ -41,14 +55,35 @@ const maxReasons = 3
 
 // Points describes every message point of the engine, in no order.
 func (e *Engine) Points() []PointStatus {
-	points := make([]PointStatus, 0, len(e.queues)+len(e.temporaries))
-	for _, queues := range []map[string]*point.Queue{e.queues, e.temporaries} {
-		for _, q := range queues {
-			points = append(points, e.queueStatus(q))
+	inDoubt := map[*point.Queue]int64{}
+	for _, p := range e.pins {
+		for i := 0; p.orphaned && i < len(p.claims); i++ {
+			inDoubt[p.claims[i].Queue]++
 		}
+	}
+	points := make([]PointStatus, 0, len(e.queues)+len(e.temporaryQueues)+len(e.subscriptions))
+	for _, queues := range []map[string]*point.Queue{e.queues, e.temporaryQueues} {
+		for _, q := range queues {
+			p := e.queueStatus(q, inDoubt[q])
+			if _, ok := e.owns(q.Name); !ok && p.Depth > 0 {
+				p.WaitingFor = "the bus file no longer puts this queue on " + e.Self.Name
+			}
+			points = append(points, p)
+		}
+	}
+	for _, space := range e.Bus.TopicSpaces() {
+		points = append(points, PointStatus{Kind: PublicationPoint, Destination: space.Name})
+	}
+	for _, s := range e.subscriptions {
+		p := e.queueStatus(s.queue, inDoubt[s.queue])
+		p.Kind, p.Destination, p.Subscription, p.Topic, p.Selector = Subscription, s.Space, s.label(), s.Topic, s.Selector
+		points = append(points, p)
 	}
 	for _, o := range e.outbound {
 		points = o.appendStatus(points)
+	}
+	for _, r := range e.requesters {
+		points = r.addRequests(points)
 	}
 	for source, r := range e.inbound {
 		if source.Bus != e.Bus.Name {
@@ -58,17 +93,38 @@ func (e *Engine) Points() []PointStatus {
 	return points
 }
 
-func (e *Engine) queueStatus(q *point.Queue) PointStatus {
-	p := PointStatus{Kind: QueuePoint, Destination: q.Name, Depth: q.Quota.Depth, Bytes: q.Quota.Bytes,
-		Oldest: q.Oldest(), Consumers: q.Consumers()}
-	if p.Depth > 0 && p.Consumers == 0 {
-		p.WaitingFor = "a consumer"
-		if _, ok := e.owns(q.Name); !ok {
-			p.WaitingFor = "the bus file no longer puts this queue on " + e.Self.Name
+func (e *Engine) queueStatus(q *point.Queue, inDoubt int64) PointStatus {
+	return PointStatus{Kind: QueuePoint, Destination: q.Name, Depth: q.Quota.Depth, Bytes: q.Quota.Bytes, InDoubt: inDoubt,
+		Oldest: q.Oldest(), Consumers: q.Consumers(), WaitingFor: e.withLimits(q.WaitingFor(), &q.Quota)}
+}
+
+// addRequests adds this engine's consumers to the remote points that they take from, and those points where need be.
+func (r *Requester) addRequests(points []PointStatus) []PointStatus {
+	type name struct{ destination, subscription string }
+	at := map[name]int{}
+	for i := range points {
+		if p := &points[i]; p.Kind == RemoteQueuePoint && p.Owner == r.owner {
+			at[name{destination: p.Destination}] = i
 		}
 	}
-	p.WaitingFor = e.withLimits(p.WaitingFor, &q.Quota)
-	return p
+	for _, f := range r.sortedFeeds() {
+		p := PointStatus{Kind: RemoteQueuePoint, Destination: f.request.Route.Destination, Owner: r.owner}
+		if subscription := f.request.Subscription; subscription.Name != "" {
+			p.Kind, p.Subscription, p.Topic = RemoteSubscription, subscription.String(), f.request.Route.Topic
+		}
+		i, found := at[name{p.Destination, p.Subscription}]
+		if !found {
+			i, points = len(points), append(points, p)
+			at[name{p.Destination, p.Subscription}] = i
+		}
+		if f.credit > 0 {
+			points[i].Requests = append(points[i].Requests, MessageRequest{f.request.Label, f.request.Selector, f.credit, f.since})
+		}
+		if r.wake == nil && points[i].WaitingFor == "" {
+			points[i].WaitingFor = r.down().Error()
+		}
+	}
+	return points
 }
 
 // withLimits adds to a point's reason for waiting that it holds its producers back.
@@ -97,6 +153,10 @@ func (o *Outbound) appendStatus(points []PointStatus) []PointStatus {
 			Depth: b.Waiting.Depth, Bytes: b.Waiting.Bytes, InDoubt: b.InDoubt.Depth, Oldest: oldest[b]}
 		if o.peer.Foreign {
 			p.Kind, p.Destination, p.Owner = LinkTransmitter, o.peer.Name, ""
+		} else if destination == decisionsLane && p.Depth+p.InDoubt == 0 {
+			continue
+		} else if route, err := o.engine.Bus.Resolve(topology.Address{Destination: destination}); err == nil && route.Publish {
+			p.Kind = RemotePublicationPoint
 		}
 		if p.Depth > 0 {
 			p.WaitingFor = cmp.Or(o.down(), joinReasons(holds[b]))

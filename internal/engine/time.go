@@ -92,6 +92,8 @@ func (e *Engine) tick() {
 		o.tick()
 	}
 	e.forgetUnusedQueues()
+	e.set.Expire(e.Now())
+	e.askAboutPins("")
 }
 
 // checkDisk must be called outside Do.

@@ -14,6 +14,8 @@ type Cursor struct {
 	after    uint64   // it has passed every number up to this
 	hint     *Entry   // near there
 	returned []*Entry // released behind it, in order
+	inspects bool
+	search   *search
 }
 
 // NewCursor returns a cursor before the first message. It must be closed.
@@ -25,6 +27,9 @@ func (l *List) NewCursor() *Cursor {
 	l.cursors[c] = struct{}{}
 	return c
 }
+
+// Inspect returns a cursor for someone who takes nothing. It needs no Flow, and does not go back for what is released.
+func (l *List) Inspect() *Cursor { return &Cursor{list: l, hint: &l.root, inspects: true} }
 
 // Close ends the cursor.
 func (c *Cursor) Close() { delete(c.list.cursors, c) }
@@ -38,9 +43,10 @@ func (c *Cursor) List() *List { return c.list }
 func (c *Cursor) Peek() (e *Entry, pending uint64) {
 	l := c.list
 	if e = c.nextReturned(); e == nil {
-		c.hint = l.seek(c.hint, c.after)
-		for e = c.hint; e != &l.root && (e.last <= c.after || e.is(isHeld)); e = e.next {
-			c.hint, c.after = e, max(c.after, e.last)
+		for e = c.advance(); e != &l.root && c.search != nil && c.skip(max(e.Seq, c.after+1)); e = c.advance() {
+			if !c.search.read {
+				return nil, c.after + 1
+			}
 		}
 	}
 	switch {
@@ -48,15 +54,26 @@ func (c *Cursor) Peek() (e *Entry, pending uint64) {
 		return nil, 0
 	case !e.resident():
 		pending = max(e.Seq, c.after+1)
-		l.requestPage(e, pending)
+		l.requestPage(e, pending, c.search.bound(pending))
 		return nil, pending
-	case e.Seq > l.visible:
+	case e.Seq > l.visible && (!c.inspects || e.Seq > l.durable):
 		return nil, e.Seq
 	case e.is(readAhead):
 		l.requestNextPage()
 	}
 	e.flags &^= isUnread | readAhead
 	return e, 0
+}
+
+// advance returns the first entry or gap that the cursor has not passed and nobody holds, or else the root.
+func (c *Cursor) advance() *Entry {
+	l := c.list
+	c.hint = l.seek(c.hint, c.after)
+	e := c.hint
+	for ; e != &l.root && (e.last <= c.after || e.is(isHeld)); e = e.next {
+		c.hint, c.after = e, max(c.after, e.last)
+	}
+	return e
 }
 
 // Pass moves the cursor past the entry that Peek gave, and leaves that in the list.
@@ -83,7 +100,8 @@ func (c *Cursor) nextReturned() *Entry {
 	return nil
 }
 
-func (c *Cursor) bringBack(e *Entry) {
+// Return makes the cursor give an entry again that it has passed, if that is still there and nobody holds it.
+func (c *Cursor) Return(e *Entry) {
 	if e.Seq > c.after {
 		return
 	}

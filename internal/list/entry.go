@@ -116,7 +116,13 @@ func (l *List) toGap(e *Entry) {
 	l.unlink(e, isEvicted)
 	l.linkGap(e.Seq, &e.Message, next)
 	next.holes = holesAfter
-	if next.is(isGap) && l.adjoins(next) {
+	l.joinGaps(next)
+}
+
+// joinGaps makes one of next and the entry before it, if they are gaps that may be one.
+func (l *List) joinGaps(next *Entry) {
+	if next.is(isGap) && next.prev.is(isGap) && l.adjoins(next) {
+		l.readableAfter = l.set.journal.Open()
 		next.prev.last, next.holes = next.last, 0
 		l.unlink(next, isEvicted)
 	}

@@ -24,6 +24,8 @@ type List struct {
 
 	marks
 	paging
+	expiry expiry
+	index  index
 	trim   trim
 	joined store.Commit
 	stored bool // the store has this list's totals
@@ -65,6 +67,9 @@ func (l *List) Own(quota *Quota, changed *Task) {
 // Name returns the name that the list was made with.
 func (l *List) Name() string { return l.name }
 
+// Persistent reports whether the list survives a restart.
+func (l *List) Persistent() bool { return l.persistent }
+
 // Depth returns the number of messages, held ones included.
 func (l *List) Depth() int64 { return l.depth }
 
@@ -88,19 +93,22 @@ func (l *List) Durable() uint64 { return l.durable }
 func (l *List) Append(m *message.Message, durableWork bool) uint64 {
 	s := l.set
 	seq := s.nextSeq()
-	s.hold(m.Tail, l.persistent, +1)
 	keep := l.bytes-l.heldBytes < s.memory.window
+	e := &Entry{Message: *m, Seq: seq, last: seq, size: m.Size()}
+	if m = &e.Message; !l.persistent {
+		m.Shared = message.Shared{}
+	}
+	s.holdBodies(m, l.persistent, +1)
+	l.addToIndex(e, keep)
+	l.noteExpiry(m)
 	l.last = seq
-	l.count(+1, m.Size())
+	l.count(+1, e.size)
 
 	if l.persistent || !keep {
 		l.write(seq, m)
+		e.flags = isStored
 	}
 	if keep {
-		e := &Entry{Message: *m, Seq: seq, last: seq, size: m.Size()}
-		if l.persistent {
-			e.flags = isStored
-		}
 		l.link(e, &l.root)
 		s.memory.add(e)
 	} else {
@@ -134,8 +142,8 @@ func (l *List) showIndependent() {
 func (l *List) count(messages, bytes int64) {
 	l.depth += messages
 	l.bytes += bytes
-	l.quota.Depth += messages
 	l.quota.Bytes += bytes
+	l.set.Count(l.quota, messages)
 }
 
 // Take holds an entry that a cursor gave, for someone who will send it: no cursor gives it again until it is released.
@@ -150,7 +158,7 @@ func (l *List) Release(e *Entry) {
 	e.flags &^= isHeld
 	l.heldBytes -= e.size
 	for c := range l.cursors {
-		c.bringBack(e)
+		c.Return(e)
 	}
 	if !e.resident() && l.page == nil {
 		l.toGap(e)
@@ -170,15 +178,15 @@ func (l *List) Remove(e *Entry) {
 	if e.resident() {
 		s.memory.drop(e)
 	}
-	s.hold(e.Message.Tail, l.persistent, -1)
+	s.holdBodies(&e.Message, l.persistent, -1)
+	l.removeFromIndex(e)
+	next := e.next
 	e.holes++
 	l.unlink(e, isRemoved)
+	l.joinGaps(next)
 	l.count(-1, -e.size)
 	for l.depth == 0 && l.gaps > 0 {
 		l.unlink(l.root.next, isRemoved)
-	}
-	if l.quota.Awaited() && !l.quota.Full() {
-		l.quota.onRoom.release(s)
 	}
 }
 

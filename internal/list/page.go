@@ -3,6 +3,7 @@ package list
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"busway/internal/codec"
@@ -26,43 +27,48 @@ type paging struct {
 	readableAfter store.Commit
 	ahead         *Entry // the gap behind the last page
 	pageBytes     int
+	sharing       bool // it has records whose data is stored apart
 	wasted        bool // a page was paged out unread, so pages are too big for the lists that share the memory
 }
 
 // A Page is a request to read part of a list. The engine takes it with NextPage, calls Read without its lock, and
 // gives it back with Fill.
 type Page struct {
-	list     *List
-	start    *Entry
-	from, to uint64 // no message between these was in memory when it was asked for
-	maxBytes int
-	after    store.Commit
+	list      *List
+	start     *Entry
+	from, to  uint64 // no message between these was in memory when it was asked for
+	maxBytes  int
+	scanBytes int     // less than maxBytes where records are small beside their messages
+	search    *search // if set, this is not a page, but a look at the index
+	alone     bool    // only this message is wanted, so nothing is read ahead
+	after     store.Commit
 
 	entries []*Entry
+	hits    []uint64
 	next    message.Message // the times of the first message that did not fit
 }
 
 // Fetch reports whether a held entry's message is in memory. If not, the list's task runs when it is worth asking again.
 func (l *List) Fetch(e *Entry) bool {
 	if !e.resident() {
-		l.requestPage(e, e.Seq)
+		l.requestPage(e, e.Seq, math.MaxUint64)
 	}
 	return e.resident()
 }
 
 func (l *List) requestNextPage() {
 	if gap := l.ahead; gap != nil && gap.next != nil {
-		l.requestPage(gap, gap.Seq)
+		l.requestPage(gap, gap.Seq, math.MaxUint64)
 	}
 }
 
-func (l *List) requestPage(start *Entry, from uint64) {
+func (l *List) requestPage(start *Entry, from, atMost uint64) {
 	if l.page != nil {
 		return
 	}
 	end := start
 	for range maxPageEntries {
-		if next := end.next; next == &l.root || next.resident() || !l.adjoins(next) {
+		if next := end.next; next == &l.root || next.Seq > atMost || next.resident() || !l.adjoins(next) {
 			break
 		}
 		end = end.next
@@ -76,10 +82,18 @@ func (l *List) requestPage(start *Entry, from uint64) {
 	ceiling := min(maxPageBytes, l.set.memory.budget/16, max(l.bytes/max(l.depth, 1), smallRecord/8)*maxPageEntries)
 	l.pageBytes, l.wasted = max(min(l.pageBytes, int(ceiling)), minPageBytes), false
 
-	l.page = &Page{list: l, start: start, from: from, to: end.last, maxBytes: l.pageBytes, after: l.readableAfter}
-	l.set.pages = append(l.set.pages, l.page)
-	if l.readableAfter == l.set.journal.Open() {
-		l.set.journal.Urge(store.Now)
+	l.page = &Page{list: l, start: start, from: from, to: min(end.last, atMost), maxBytes: l.pageBytes, scanBytes: l.pageBytes}
+	if l.page.alone = atMost == from; l.sharing {
+		l.page.scanBytes /= 16
+	}
+	l.set.request(l.page, l.readableAfter)
+}
+
+func (s *Set) request(p *Page, after store.Commit) {
+	p.after = after
+	s.pages = append(s.pages, p)
+	if after == s.journal.Open() {
+		s.journal.Urge(store.Now)
 	}
 }
 
@@ -103,61 +117,80 @@ func (s *Set) NextPage() *Page {
 
 // Read reads the page from the store. It needs no lock.
 func (p *Page) Read(ctx context.Context, from store.Store) error {
+	if p.search != nil {
+		return p.readIndex(ctx, from)
+	}
 	first, end := p.list.key(p.from, 0), p.list.key(p.to+1, 0)
-	pairs, err := from.Scan(ctx, first[:], end[:], p.maxBytes)
+	pairs, err := from.Scan(ctx, first[:], end[:], p.scanBytes)
 	if err != nil {
 		return err
 	}
-	var size int
+	var scanned, shared int
 	e := new(Entry)
 	for _, pair := range pairs {
-		size += pair.Size()
-		if err := e.decode(pair); err != nil {
+		if scanned+shared >= p.maxBytes {
+			break
+		}
+		scanned += pair.Size()
+		whole, err := e.decode(pair)
+		if err != nil {
 			return store.Damaged(pair.Key, err)
 		}
-		if e.resident() {
-			p.entries = append(p.entries, e)
-			e = new(Entry)
+		if whole {
+			shared += int(e.Message.Shared.Size)
+			p.entries, e = append(p.entries, e), new(Entry)
 		}
 	}
-	if size < p.maxBytes {
-		return nil
+	if scanned >= p.scanBytes || scanned+shared >= p.maxBytes {
+		p.cutShort()
 	}
-	// The scan was cut short. Its last record is left out where it can be, to start the gap that remains.
+	return p.readShared(ctx, from)
+}
+
+// cutShort ends the page at its last record, which is left out where it can be, to start the gap that remains.
+func (p *Page) cutShort() {
 	last := p.entries[len(p.entries)-1]
 	p.to, p.next = last.Seq, message.Message{Arrived: last.Message.Arrived, Expires: last.Message.Expires}
 	if len(p.entries) > 1 {
 		p.to, p.entries = last.Seq-1, p.entries[:len(p.entries)-1]
 	}
-	return nil
 }
 
-// decode adds a stored part of a message to e.
-func (e *Entry) decode(pair store.Pair) (err error) {
+// decode adds a stored part of a message to e, and reports whether that was the last.
+func (e *Entry) decode(pair store.Pair) (whole bool, err error) {
 	if len(pair.Key) != len(messageKey{}) {
-		return codec.ErrMalformed
+		return false, codec.ErrMalformed
 	}
 	seq, part := (*messageKey)(pair.Key).split()
 	if e.Seq != 0 && (e.Seq != seq || part != recordPart) {
-		return fmt.Errorf("message %d is missing", e.Seq)
+		return false, fmt.Errorf("message %d is missing", e.Seq)
 	}
 	e.Seq, e.last = seq, seq
 	if part == attemptsPart {
 		e.flags |= hasAttempts
 		e.Attempts, err = readAttempts(pair.Value)
-		return err
+		return false, err
 	}
 	e.flags |= isStored | isUnread
 	err = e.Message.UnmarshalRecord(pair.Value)
-	e.size = e.Message.Size()
-	return err
+	e.size = e.Message.Size() + int64(e.Message.Shared.Size)
+	return true, err
 }
 
 // Fill puts a page that has been read into its list. Whatever was removed in the meantime stays removed.
 func (s *Set) Fill(p *Page) error {
 	l := p.list
+	if s.Schedule(l.changed); p.search != nil {
+		p.search.hits, p.search.to, p.search.read = p.hits, p.to, true
+		return nil
+	}
 	l.page, l.ahead = nil, nil
-	read := p.entries
+	// A record whose shared data had gone was removed while the page was read. If not, the count below is wrong.
+	read := slices.DeleteFunc(p.entries, func(e *Entry) bool { return !e.resident() })
+	l.sharing = len(read) > 0 && read[0].Message.Shared.ID != 0
+	if len(read) > 0 && !p.alone {
+		read[0].flags |= readAhead
+	}
 	for e := l.seek(p.start, p.from); e != &l.root && e.Seq <= p.to; {
 		next := e.next
 		for len(read) > 0 && read[0].Seq < e.Seq {
@@ -179,10 +212,9 @@ func (s *Set) Fill(p *Page) error {
 	if l.entries > l.depth || l.gaps == 0 && l.entries < l.depth {
 		return fmt.Errorf("%w: list %d should hold %d messages, but has %d", store.ErrDamaged, l.id, l.depth, l.entries)
 	}
-	if l.ahead != nil && len(p.entries) > 0 {
-		p.entries[0].flags |= readAhead
+	if l.expiry.sweep != nil {
+		s.Schedule(&l.expiry.sweep.step)
 	}
-	s.Schedule(l.changed)
 	return nil
 }
 

@@ -40,6 +40,13 @@ func (s *Set) Room(q *Quota, size int64, t *Task) int64 {
 	return room
 }
 
+// Count changes the depth of a quota, for one that counts something other than a list's messages.
+func (s *Set) Count(q *Quota, change int64) {
+	if q.Depth += change; q.Awaited() && !q.Full() {
+		q.onRoom.release(s)
+	}
+}
+
 // SetDiskLow says whether the disk is down to its reserve. While it is, no quota has room.
 func (s *Set) SetDiskLow(low bool) {
 	if s.diskLow = low; !low {

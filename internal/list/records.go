@@ -44,7 +44,12 @@ func keyID(key []byte) (uint64, error) {
 func (l *List) write(seq uint64, m *message.Message) {
 	s, key := l.set, l.key(seq, recordPart)
 	s.scratch = m.AppendEnvelope(s.scratch[:0])
-	s.journal.Batch().Set(key[:], s.scratch, m.Data)
+	if m.Shared.ID == 0 {
+		s.journal.Batch().Set(key[:], s.scratch, m.Data)
+	} else {
+		s.journal.Batch().Set(key[:], s.scratch, nil)
+		l.sharing = true
+	}
 	s.journal.Urge(store.Now)
 }
 
@@ -121,7 +126,7 @@ func (t *totals) Seal(b *store.Batch) {
 		first := l.root.next
 		v := codec.AppendBytes(l.set.scratch[:0], l.name)
 		l.set.scratch = codec.AppendUint(v, uint64(l.depth), uint64(l.bytes), first.Seq, l.last, l.limit,
-			uint64(first.Message.Arrived), uint64(first.Message.Expires))
+			uint64(first.Message.Arrived), uint64(first.Message.Expires), uint64(l.expiry.latest), uint64(l.expiry.stray), l.index.missingTo)
 		b.Set(idKey(store.Lists, l.id), l.set.scratch, nil)
 		l.stored = true
 	case l.stored:
@@ -155,6 +160,10 @@ func (s *Set) recover(p store.Pair) (*List, error) {
 	l.last, l.limit = r.Uint(), r.Uint()
 	l.durable, l.visible, l.exposed, l.recovered = l.last, l.limit, l.limit, l.limit
 	l.link(newGap(first, l.last, &message.Message{Arrived: r.Int(), Expires: r.Int()}), &l.root)
+	l.expiry.order, l.index.missingTo = order{latest: r.Int(), stray: r.Int()}, r.Uint()
+	if l.expiry.latest != never || l.expiry.stray != 0 || l.root.next.Message.Expires != 0 {
+		s.expiring[l] = struct{}{}
+	}
 	if first > l.last || l.last >= s.next {
 		r.Fail()
 	}

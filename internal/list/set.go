@@ -21,18 +21,20 @@ type Set struct {
 	// ever set twice, which DeleteOnce relies on.
 	next uint64
 
-	memory  memory
-	holders map[uint64]holders
-	pages   []*Page // asked for, and not yet given to the pager
-	tasks   []*Task
-	diskLow bool
-	onDisk  waiters // until diskLow ends
+	memory   memory
+	bodies   bodies
+	expiring map[*List]struct{} // lists that may have a message that expires
+	now      int64              // as Expire was last told
+	pages    []*Page            // asked for, and not yet given to the pager
+	tasks    []*Task
+	diskLow  bool
+	onDisk   waiters // until diskLow ends
 }
 
 // Load reads what the store holds about lists, but none of their messages, and drops what was not meant to outlive
 // the last run. budget is the memory that the lists may use, in bytes.
 func Load(ctx context.Context, from store.Store, journal *store.Journal, budget int64) (*Set, []*List, error) {
-	s := &Set{journal: journal, next: 1, holders: map[uint64]holders{}}
+	s := &Set{journal: journal, next: 1, bodies: bodies{holders: map[uint64]*holders{}}, expiring: map[*List]struct{}{}}
 	s.memory.init(budget)
 	err := store.Each(ctx, from, store.Counter, func(p store.Pair) error {
 		r := codec.NewReader(p.Value)
@@ -52,6 +54,7 @@ func Load(ctx context.Context, from store.Store, journal *store.Journal, budget 
 		return nil, nil, err
 	}
 	journal.Batch().DeleteRange(store.Spill.Bounds())
+	journal.Batch().DeleteRange(store.SpillIndex.Bounds())
 	journal.Urge(store.Now)
 	return s, lists, store.Each(ctx, from, store.Holders, s.recoverHolders)
 }

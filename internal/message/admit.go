@@ -1,18 +1,27 @@
 package message
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"hash/crc32"
 
 	"busway/internal/amqp/wire"
 )
 
-// jmsTypeAnnotation is on every message from Qpid JMS.
-const jmsTypeAnnotation = "x-opt-jms-msg-type"
+// Annotations that Qpid JMS sets. The first is on all its messages.
+const (
+	jmsTypeAnnotation        = "x-opt-jms-msg-type"
+	jmsDestinationAnnotation = "x-opt-jms-dest"
+	deliveryAtAnnotation     = "x-opt-delivery-time"
+
+	jmsTopic = 1 // in jmsDestinationAnnotation
+)
 
 // Wishes are what an application's message says about its own routing. To aliases the message.
 type Wishes struct {
 	To         []byte
+	ToTopic    bool // it marks To as a topic
 	HasReplyTo bool
 	Level      Level // what its header implies; 0 if it leaves that to the destination
 }
@@ -32,7 +41,7 @@ func Admit(data []byte, whole bool, now int64) (Message, Wishes, error) {
 	}
 
 	counted, headerErr := s.readHeader(&m, &w)
-	routed, annotationsErr := s.readAnnotations(&w)
+	routed, annotationsErr := s.readAnnotations(&m, &w)
 	if err := errors.Join(err, headerErr, annotationsErr, s.readProperties(&m, &w), s.checkAppProperties()); err != nil {
 		return m, w, err
 	}
@@ -72,23 +81,30 @@ func (s *sections) readHeader(m *Message, w *Wishes) (counted bool, err error) {
 	return r.Uint() != 0, r.Err()
 }
 
-func (s *sections) readAnnotations(w *Wishes) (routed bool, err error) {
+func (s *sections) readAnnotations(m *Message, w *Wishes) (routed bool, err error) {
 	r := s.enter(annotationsSection)
 	for r.More() {
-		switch key := keyText(r.Raw()); {
-		case isRouteAnnotation(key):
+		key, value := keyText(r.Raw()), wire.NewReader(r.Raw())
+		switch string(key) {
+		case RouteAnnotation:
 			routed = true
-		case w.Level == 0 && string(key) == jmsTypeAnnotation:
+		case jmsTypeAnnotation:
 			// Qpid JMS leaves the header out of a non-persistent message.
-			w.Level = ExpressNonpersistent
+			w.Level = cmp.Or(w.Level, ExpressNonpersistent)
+		case jmsDestinationAnnotation:
+			w.ToTopic = value.Byte() == jmsTopic
+		case deliveryAtAnnotation:
+			if at := value.Timestamp(); at > m.Arrived {
+				m.NotBefore = min(at, latest)
+			} else if value.Err() != nil {
+				return routed, fmt.Errorf("%s: %w", deliveryAtAnnotation, value.Err())
+			}
 		}
-		r.Skip()
 	}
 	return routed, r.Err()
 }
 
 func (s *sections) readProperties(m *Message, w *Wishes) error {
-	const latest = 1 << 60
 	r := s.enter(propertiesSection)
 	for field := 0; r.More(); field++ {
 		switch field {
@@ -96,6 +112,10 @@ func (s *sections) readProperties(m *Message, w *Wishes) error {
 			w.To = r.Text()
 		case fieldReplyTo:
 			w.HasReplyTo = r.Text() != nil
+		case fieldGroupID:
+			if group := r.Text(); len(group) > 0 {
+				m.Group = max(crc32.ChecksumIEEE(group), 1)
+			}
 		case fieldAbsoluteExpiry:
 			// A time to live wins, because it does not depend on the sender's clock.
 			if at := r.Timestamp(); at != 0 && m.Expires == 0 {

@@ -16,11 +16,6 @@ const RouteAnnotation = "x-opt-busway-route"
 
 func isRouteAnnotation(key []byte) bool { return string(key) == RouteAnnotation }
 
-// AppendHop appends the message's route, with this engine added, as the next engine should store it.
-func (m *Message) AppendHop(b []byte, engine string) []byte {
-	return codec.AppendUint(codec.AppendBytes(append(b, m.Route...), engine), uint64(m.Arrived))
-}
-
 // Path returns the names of the engines that the message has left, in order.
 func (m *Message) Path() (engines []string) {
 	for r := codec.NewReader(m.Route); r.More(); r.Int() {

@@ -60,7 +60,7 @@ func (m *Message) ReplyTo() string {
 func (m *Message) SetReplyTo(address string) {
 	s := m.sections()
 	s.head[propertiesSection] = s.appendList(nil, propertiesSection, [][]byte{fieldReplyTo: wire.AppendString(nil, address)})
-	m.Data = s.join()
+	m.Data, m.Shared = s.join(), Shared{}
 }
 
 // setProperties adds application properties, in place of any that have the same names.
@@ -73,5 +73,5 @@ func (m *Message) setProperties(properties wire.Map) {
 		b = wire.AppendAny(wire.AppendAny(b, p.Key), p.Value)
 	}
 	s.head[appPropertiesSection] = wire.EndMap(b, mark, pairs+len(properties))
-	m.Data = s.join()
+	m.Data, m.Shared = s.join(), Shared{}
 }

@@ -17,17 +17,23 @@ const (
 
 // An Exception is what went wrong with a message.
 type Exception struct {
-	Reason      Reason
-	Text        string
-	Destination string // where the message was, or was going
+	Reason       Reason
+	Text         string
+	Destination  string // where the message was, or was going
+	Subscription string // if it was in one, or going to one
 }
 
 // MarkException records an exception in the message's properties, under the names that WebSphere uses.
 func (m *Message) MarkException(x Exception, now int64) {
-	m.setProperties(wire.Map{
+	properties := wire.Map{
 		{Key: "JMS_IBM_ExceptionReason", Value: int32(x.Reason)},
 		{Key: "JMS_IBM_ExceptionMessage", Value: x.Text},
 		{Key: "JMS_IBM_ExceptionTimestamp", Value: now},
 		{Key: "JMS_IBM_ExceptionProblemDestination", Value: x.Destination},
-	})
+	}
+	if x.Subscription != "" {
+		properties = append(properties, wire.Pair{Key: "JMS_IBM_ExceptionProblemSubscription", Value: x.Subscription})
+	}
+	m.setProperties(properties)
+	m.NotBefore = 0
 }

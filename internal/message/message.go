@@ -2,12 +2,6 @@
 // needs. It reads and edits the sections before the body, never the body, and knows nothing of where messages go.
 package message
 
-import (
-	"fmt"
-
-	"busway/internal/codec"
-)
-
 // Limits on one message, in bytes.
 const (
 	// MaxSize is the most that a message may take: a body of 100 MiB, and room for the sections before it.
@@ -31,15 +25,29 @@ type Message struct {
 	Data []byte // the AMQP sections. With a Tail, only their start, which has all the sections before the body
 	Tail Tail
 
+	// Shared says where Data is stored, if that is apart from the message's record.
+	Shared Shared
+
 	Level    Level
 	Priority uint8
-	Hops     uint8  // streams that it has crossed
-	Route    []byte // the engines that it has left; see AppendHop
-	Target   string // its destination, where its lane serves several
+	Hops     uint8     // streams that it has crossed
+	Group    uint32    // a hash of its group's name; 0 if it has none
+	Keys     [2]uint32 // those under which its list has indexed it; see IDKeys
+	Route    []byte    // the engines that it has left; see Packer
+	// Target is what its lane does not say of where it goes: a publication's topic, or a temporary destination.
+	Target    string
+	Publisher uint64 // a hash of a publication's client ID, for subscriptions that leave out their own
 
 	// Times are Unix milliseconds on this engine's clock.
-	Arrived int64 // at this point
-	Expires int64 // 0: never
+	Arrived   int64 // at this point
+	NotBefore int64 // its delivery time; 0: at once
+	Expires   int64 // 0: never
+}
+
+// Shared refers to a publication's bytes, which are stored once for all its subscriptions. The zero Shared is none.
+type Shared struct {
+	ID          uint64 // of the segment that it shares with other publications
+	Index, Size uint32
 }
 
 // A Tail refers to the rest of a large message, which stays on disk in chunks. The zero Tail is none.
@@ -56,31 +64,3 @@ func (m *Message) Size() int64 { return int64(len(m.Data)) + m.Tail.Size }
 
 // Expired reports whether the message's time is up.
 func (m *Message) Expired(now int64) bool { return m.Expires != 0 && m.Expires <= now }
-
-const recordVersion = 1
-
-// AppendEnvelope appends all of the message's record but Data, which follows it.
-func (m *Message) AppendEnvelope(b []byte) []byte {
-	b = codec.AppendUint(b, recordVersion, uint64(m.Level), uint64(m.Priority), uint64(m.Hops),
-		uint64(m.Arrived), uint64(m.Expires), m.Tail.ID, uint64(m.Tail.Size))
-	return codec.AppendBytes(codec.AppendBytes(b, m.Target), m.Route)
-}
-
-// UnmarshalRecord reads an envelope and the data behind it. The message aliases record.
-func (m *Message) UnmarshalRecord(record []byte) error {
-	r := codec.NewReader(record)
-	if version := r.Uint(); version != recordVersion {
-		return fmt.Errorf("%w: a message of version %d", codec.ErrMalformed, version)
-	}
-	m.Level = Level(r.AtMost(uint64(AssuredPersistent)))
-	m.Priority = uint8(r.AtMost(MaxPriority))
-	m.Hops = uint8(r.AtMost(MaxHops))
-	m.Arrived, m.Expires = r.Int(), r.Int()
-	m.Tail = Tail{ID: r.Uint(), Size: int64(r.AtMost(MaxSize))}
-	m.Target, m.Route = r.Text(), r.Bytes()
-	m.Data = r.Rest()
-	if !m.Level.Valid() || len(m.Data) == 0 {
-		r.Fail()
-	}
-	return r.Err()
-}

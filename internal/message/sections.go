@@ -115,3 +115,9 @@ func (s *sections) enter(section int) wire.Reader {
 	}
 	return r
 }
+
+// BodyOf returns the body sections of a whole message, or nil if it is malformed.
+func BodyOf(data []byte) []byte {
+	s, _ := split(data, true)
+	return s.body
+}

@@ -25,6 +25,7 @@ type channel struct {
 	end     endpoint
 
 	partial   []byte
+	heard     bool // something has come on it
 	unflushed bool
 	woken     atomic.Bool
 	sentHead  [16]byte
@@ -145,6 +146,7 @@ func (ch *channel) Transfer(_ *amqp.Link, f amqp.Fragment) {
 	if ch.err != nil || f.Aborted {
 		return
 	}
+	ch.heard = true
 	if ch.check(ch.end.receive(transfer)); !ch.unflushed {
 		ch.unflushed = true
 		ch.conn.read = append(ch.conn.read, ch)

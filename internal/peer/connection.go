@@ -10,8 +10,9 @@ import (
 
 // The purposes of a channel.
 const (
-	streamPurpose = "stream"
-	callPurpose   = "call"
+	streamPurpose   = "stream"
+	requestsPurpose = "requests"
+	callPurpose     = "call"
 )
 
 // A connection is the one to a neighbour. It carries a channel on each session. The AMQP connection's mutex guards it
@@ -76,6 +77,8 @@ func (c *connection) answer(ch *channel, properties wire.Map) (endpoint, error) 
 	switch purpose := property[string](properties, purposeKey); {
 	case purpose == streamPurpose:
 		return c.answerStream(ch, properties)
+	case purpose == requestsPurpose && c.sameBus():
+		return c.provide(ch), nil
 	case purpose == callPurpose && c.sameBus():
 		return &callee{channel: ch}, nil
 	default:

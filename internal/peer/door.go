@@ -1,5 +1,5 @@
 // Package peer is the door for other engines, of this bus or behind a link. It keeps one AMQP connection to each
-// neighbour, carries streams and calls over it, and relays streams at a gateway. It does not look inside messages.
+// neighbour, carries streams, requests and calls over it, and relays streams at a gateway. It does not look inside messages.
 package peer
 
 import (
@@ -47,6 +47,9 @@ func NewDoor(cfg Config) *Door {
 func (d *Door) Start(ctx context.Context) {
 	for peer, n := range d.neighbours {
 		d.tasks.Go(func() { d.transmit(ctx, peer, n) })
+		if !peer.Foreign {
+			d.tasks.Go(func() { d.request(ctx, n) })
+		}
 		if len(n.addresses) > 0 {
 			d.tasks.Go(func() { n.dial(ctx) })
 		}

@@ -86,6 +86,26 @@ func (n *neighbour) await(done <-chan struct{}, down func(reason string)) *conne
 	}
 }
 
+// keepOpen keeps a channel open to the neighbour, one after another, until ctx ends. down hears why there is none, and
+// whether there is a connection at least.
+func (n *neighbour) keepOpen(ctx context.Context, properties wire.Map, attach func(*channel) endpoint, down func(reason string, connected bool)) {
+	var backoff time.Duration
+	for ctx.Err() == nil {
+		conn := n.await(ctx.Done(), func(reason string) { down(reason, false) })
+		if conn == nil {
+			return
+		}
+		ch := conn.open(properties, attach)
+		if <-ch.done; ch.heard {
+			backoff = 0
+		}
+		down(ch.err.Error(), true)
+		if s := n.state(); s.conn == conn {
+			backoff = n.door.pause(ctx, backoff, s.changed)
+		}
+	}
+}
+
 // Serve serves an accepted connection from an engine until it ends. It returns an error if it refuses it.
 func (d *Door) Serve(conn *amqp.Conn) error {
 	g, err := readGreeting(conn.Peer().Properties)

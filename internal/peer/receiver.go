@@ -26,7 +26,7 @@ func (c *connection) answerStream(ch *channel, properties wire.Map) (endpoint, e
 		}
 		return c.door.relay(ch, link, properties), nil
 	}
-	r := &receiver{channel: ch, engine: e}
+	r := &receiver{channel: ch, engine: e, from: from.Source}
 	e.Do(func() { r.inlet, err = e.Receive(from.Source, from.run, from.digest == e.Bus.Digest, ch.wake) })
 	return r, err
 }
@@ -35,6 +35,7 @@ func (c *connection) answerStream(ch *channel, properties wire.Map) (endpoint, e
 type receiver struct {
 	*channel
 	engine *engine.Engine
+	from   engine.Source
 	inlet  *stream.Inlet
 	items  []stream.Item
 	buffer []byte
@@ -49,6 +50,7 @@ func (r *receiver) receive(transfer []byte) error {
 }
 
 func (r *receiver) flush() (err error) {
+	r.engine.MatchArrivals(r.from, r.items)
 	r.engine.Do(func() { err = r.inlet.Handle(r.items) })
 	clear(r.items)
 	r.items = r.items[:0]

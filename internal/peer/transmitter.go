@@ -2,7 +2,6 @@ package peer
 
 import (
 	"context"
-	"time"
 
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
@@ -18,32 +17,21 @@ func (d *Door) transmit(ctx context.Context, to engine.Peer, through *neighbour)
 	e := d.Engine
 	var outbound *engine.Outbound
 	e.Do(func() { outbound = e.Outbound(to) })
-	down := func(reason string) {
-		if through.peer != to {
-			reason = "its gateway " + through.peer.Name + " cannot be reached: " + reason
-		}
-		e.Do(func() { outbound.Obstacle = reason })
-	}
 	properties := append(d.greeting().properties(), wire.Pair{Key: purposeKey, Value: streamPurpose})
 	if to.Foreign {
 		properties = append(properties, wire.Pair{Key: toBusKey, Value: to.Name})
 	}
-
-	var backoff time.Duration
-	for ctx.Err() == nil {
-		conn := through.await(ctx.Done(), down)
-		if conn == nil {
-			return
+	through.keepOpen(ctx, properties, func(ch *channel) endpoint {
+		t := &transmitter{channel: ch, engine: e, outbound: outbound}
+		t.encoder.Engine = e.Name()
+		e.Do(func() { t.outlet, outbound.Obstacle = outbound.Sender.Connect(ch.wake), connecting })
+		return t
+	}, func(reason string, connected bool) {
+		if !connected && through.peer != to {
+			reason = "its gateway " + through.peer.Name + " cannot be reached: " + reason
 		}
-		t := &transmitter{engine: e, outbound: outbound, encoder: stream.Encoder{Engine: e.Name()}}
-		ch := conn.open(properties, t.attach)
-		<-ch.done
-		if t.heard {
-			backoff = 0
-		}
-		e.Do(func() { outbound.Obstacle = ch.err.Error() })
-		backoff = d.pause(ctx, backoff, through.state().changed)
-	}
+		e.Do(func() { outbound.Obstacle = reason })
+	})
 }
 
 // A transmitter is the sending end of a stream's channel.
@@ -53,17 +41,10 @@ type transmitter struct {
 	outbound *engine.Outbound
 	outlet   *stream.Outlet
 
-	heard   bool // from the receiver
 	replies []stream.Reply
 	items   []stream.Item
 	encoder stream.Encoder
 	buffer  []byte
-}
-
-func (t *transmitter) attach(ch *channel) endpoint {
-	t.channel = ch
-	t.engine.Do(func() { t.outlet, t.outbound.Obstacle = t.outbound.Sender.Connect(ch.wake), connecting })
-	return t
 }
 
 func (t *transmitter) receive(transfer []byte) error {
@@ -76,7 +57,7 @@ func (t *transmitter) receive(transfer []byte) error {
 		return nil
 	}
 	replies, err := stream.DecodeReplies(data)
-	t.replies, t.heard = append(t.replies, replies...), true
+	t.replies = append(t.replies, replies...)
 	return err
 }
 

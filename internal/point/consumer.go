@@ -2,10 +2,12 @@ package point
 
 import (
 	ring "container/list"
+	"errors"
 	"slices"
 
 	"busway/internal/list"
 	"busway/internal/message"
+	"busway/internal/selector"
 )
 
 const (
@@ -16,14 +18,18 @@ const (
 	outboxBytes = 256 << 10
 )
 
-// A Delivery is a message that a consumer holds until it settles Entry.
+// ErrExclusive refuses a second consumer where order is strict.
+var ErrExclusive = errors.New("it has strict-order, and so only one consumer at a time")
+
+// A Delivery is a message for a consumer. Whoever collects it holds its tail, and releases that when it has been read.
 type Delivery struct {
-	Entry   *list.Entry
+	// Ticket is what the delivery is settled by: from a Consumer, its *list.Entry. A browser's has none.
+	Ticket  any
 	Message message.Message
 	Earlier uint32 // deliveries before this one
 }
 
-// A Consumer takes messages from a queue, as far as its credit goes.
+// A Consumer takes messages from a queue, or browses them, as far as its credit goes.
 type Consumer struct {
 	queue *Queue
 	view  *view
@@ -36,26 +42,35 @@ type Consumer struct {
 	held       map[*list.Entry]struct{} // includes the outbox
 	resting    bool
 
+	reserved  []*list.Entry // taken for it, because they are of its groups
+	reserving bool          // it is in queue.reserving
+	hasGroups bool
+
 	draining, drained bool
 	horizon           uint64 // a drain waits for no message above this
 }
 
-// Consume adds a consumer, with no credit. wake is called when Collect has something new.
-func (q *Queue) Consume(wake func()) *Consumer {
-	q.startFlowing()
-	q.consumers++
-	return &Consumer{queue: q, view: &q.shared, wake: wake, held: map[*list.Entry]struct{}{}}
+// Consume adds a consumer, with no credit. The selector may be nil. wake is called when Collect has something new.
+func (q *Queue) Consume(s *selector.Selector, browse bool, wake func()) (*Consumer, error) {
+	if !browse {
+		if q.policy.StrictOrder && q.consumers > 0 {
+			return nil, ErrExclusive
+		}
+		q.orphaned = q.policy.StrictOrder
+		q.consumers++
+	}
+	c := &Consumer{queue: q, view: q.join(&view{selector: s, browses: browse}), wake: wake, held: map[*list.Entry]struct{}{}}
+	q.usersChanged()
+	return c, nil
 }
 
 // SetCredit says how many deliveries the consumer wants beyond those that it has collected. With drain, it wants only
 // those that the queue has now, and Collect says when it has had them.
 func (c *Consumer) SetCredit(credit int, drain bool) {
-	for len(c.outbox) > credit {
-		c.unassign()
-	}
+	c.unassign(len(c.outbox) - credit)
 	c.leaveLine()
 	c.horizon = c.queue.set.LastSeq()
-	c.credit, c.draining, c.drained = credit-len(c.outbox), drain, false
+	c.credit, c.draining, c.drained = max(credit-len(c.outbox), 0), drain, false
 	c.reconsider()
 }
 
@@ -67,11 +82,15 @@ func (c *Consumer) Collect(spare []Delivery) (deliveries []Delivery, drained boo
 	return deliveries, drained
 }
 
+// give puts a message in the outbox. Unless the consumer browses, it has been taken.
 func (c *Consumer) give(e *list.Entry) {
-	e.List().Take(e)
-	c.held[e] = struct{}{}
-	c.outbox = append(c.outbox, Delivery{Entry: e, Message: e.Message, Earlier: earlierDeliveries(e)})
-	c.outboxSize += e.Message.Size()
+	d := Delivery{Message: e.Message, Earlier: earlierDeliveries(e)}
+	if !c.view.browses {
+		d.Ticket, c.held[e] = e, struct{}{}
+	}
+	c.queue.set.RetainTail(d.Message.Tail)
+	c.outbox = append(c.outbox, d)
+	c.outboxSize += d.Message.Size()
 	c.credit--
 	if len(c.outbox) == 1 {
 		c.wake()
@@ -89,14 +108,38 @@ func earlierDeliveries(e *list.Entry) uint32 {
 	return e.Attempts.Deliveries
 }
 
-// unassign gives back the last message in the outbox.
-func (c *Consumer) unassign() {
-	last := len(c.outbox) - 1
-	d := c.outbox[last]
-	c.outbox = slices.Delete(c.outbox, last, last+1)
-	c.outboxSize -= d.Message.Size()
-	delete(c.held, d.Entry)
-	d.Entry.List().Release(d.Entry)
+// unassign gives back the last n messages of the outbox, and those that are reserved to follow them.
+func (c *Consumer) unassign(n int) {
+	if n <= 0 {
+		return
+	}
+	c.unreserve()
+	keep := len(c.outbox) - n
+	for _, d := range c.outbox[keep:] {
+		c.outboxSize -= d.Message.Size()
+		c.queue.set.ReleaseTail(d.Message.Tail)
+		if e, taken := d.Ticket.(*list.Entry); taken {
+			delete(c.held, e)
+			e.List().Release(e)
+		}
+	}
+	c.outbox = slices.Delete(c.outbox, keep, len(c.outbox))
+}
+
+func (c *Consumer) unreserve() {
+	for _, e := range c.reserved {
+		e.List().Release(e)
+	}
+	c.reserved = nil
+}
+
+// takeBack gives back what has not been collected, so that it does not pass an earlier message that is coming back.
+func (c *Consumer) takeBack() {
+	if c.unreserve(); !c.drained {
+		c.credit += len(c.outbox)
+		c.unassign(len(c.outbox))
+		c.reconsider()
+	}
 }
 
 func (c *Consumer) endDrain() {
@@ -136,11 +179,15 @@ func (c *Consumer) leaveLine() {
 
 // refuse keeps a message from this consumer, which from then on walks the queue by itself.
 func (c *Consumer) refuse(e *list.Entry) {
-	if q := c.queue; c.view == &q.shared {
+	// A client also refuses what has expired in its buffer, which nobody will be given again.
+	if e.Message.Expired(c.queue.host.Now() + 1000) {
+		return
+	}
+	if shared := c.view; shared.refused == nil {
 		c.leaveLine()
-		c.view = &view{refused: map[uint64]bool{}}
-		c.view.open(q)
-		q.private = append(q.private, c.view)
+		c.leaveGroups()
+		c.view = c.queue.join(&view{selector: shared.selector, refused: map[uint64]bool{}})
+		c.queue.leave(shared)
 	}
 	if len(c.view.refused) >= MaxUnsettled {
 		clear(c.view.refused)
@@ -165,22 +212,21 @@ func (c *Consumer) Close(how Leaving) {
 	// prefetched what it holds, and its comings and goings are not held against those messages.
 	diedOfIt := how == Lost && len(c.held) == 1 && len(c.outbox) == 0 && c.credit == 0
 	c.SetCredit(0, false)
+	c.unreserve()
 	for e := range c.held {
 		switch {
 		case diedOfIt:
 			q.fail(e)
-		case how != Orderly:
-			e.List().SetAttempts(e, list.Attempts{Deliveries: earlierDeliveries(e) + 1, Failures: e.Attempts.Failures})
-			fallthrough
-		default:
+		case how == Orderly:
 			e.List().Release(e)
+		default:
+			interrupt(e)
 		}
 	}
 	clear(c.held)
-	if c.view != &q.shared {
-		c.view.close()
-		q.private = slices.DeleteFunc(q.private, func(v *view) bool { return v == c.view })
+	c.leaveGroups()
+	if q.leave(c.view); !c.view.browses {
+		q.consumers--
 	}
-	q.consumers--
-	q.stopFlowing()
+	q.usersChanged()
 }

@@ -1,96 +1,108 @@
 package point
 
 import (
-	ring "container/list"
+	"maps"
 	"slices"
 
 	"busway/internal/list"
 )
 
-// A view is one walk through a queue, shared by consumers that want the same messages.
-type view struct {
-	cursors  []*list.Cursor // one for each shelf
-	hungry   ring.List      // its consumers that could take a message now; they take turns
-	draining int            // how many of those wait for the end of a drain
-	refused  map[uint64]bool
-}
-
-func (v *view) open(q *Queue) {
-	for i, s := range q.shelves {
-		v.insert(i, s.list)
-	}
-}
-
-func (v *view) insert(at int, l *list.List) { v.cursors = slices.Insert(v.cursors, at, l.NewCursor()) }
-
-func (v *view) close() {
-	for _, c := range v.cursors {
-		c.Close()
-	}
-	v.cursors = nil
-}
+// maxReserved is how many messages of its groups may be kept for a consumer that cannot take them yet, so that other
+// groups can pass. Beyond that, they all wait for it.
+const maxReserved = 10_000
 
 // dispatch hands messages to consumers until one or the other runs out.
 func (q *Queue) dispatch() {
 	q.moveCondemned()
+	q.moveDue()
 	if q.deleted {
-		for e, _ := q.next(&q.shared); e != nil; e, _ = q.next(&q.shared) {
+		for e, _, _ := q.next(q.purge); e != nil; e, _, _ = q.next(q.purge) {
 			e.List().Remove(e)
 		}
 	}
-	for _, v := range q.private {
-		q.serve(v)
+	stopped := q.blocked > 0 || q.orphaned || q.policy.StrictOrder && len(q.condemned) > 0
+	if !stopped {
+		q.reserving = slices.DeleteFunc(q.reserving, (*Consumer).takeReserved)
 	}
-	q.serve(&q.shared)
+	for _, v := range q.views {
+		switch {
+		case v.browses || !stopped:
+			q.serve(v)
+		case q.blocked > 0 || q.orphaned:
+			v.endDrains(0)
+		}
+	}
 }
 
 func (q *Queue) serve(v *view) {
 	for v.hungry.Len() > 0 {
-		e, pending := q.next(v)
+		e, w, pending := q.next(v)
 		if e == nil {
 			v.endDrains(pending)
 			return
 		}
-		turn := v.hungry.Front()
-		v.hungry.MoveToBack(turn)
-		turn.Value.(*Consumer).give(e)
-	}
-}
-
-// next returns the first message of the highest priority. If there is none, pending is the lowest number that waits
-// for the disk, or 0.
-func (q *Queue) next(v *view) (best *list.Entry, pending uint64) {
-	paging := false
-	for i, cursor := range v.cursors {
-		if (best != nil || paging) && q.shelves[i].priority != q.shelves[i-1].priority {
-			break
-		}
-		e, at := q.peek(v, cursor)
-		if e != nil && (best == nil || e.Seq < best.Seq) {
-			best = e
-		}
-		if at != 0 && (pending == 0 || at < pending) {
-			pending = at
-		}
-		// A message that is on disk already keeps its place ahead of lower priorities. One on its way there has none yet.
-		paging = paging || at != 0 && at <= cursor.List().Durable()
-	}
-	return best, pending
-}
-
-func (q *Queue) peek(v *view, cursor *list.Cursor) (*list.Entry, uint64) {
-	for {
-		switch e, pending := cursor.Peek(); {
-		case e == nil:
-			return nil, pending
-		case e.Message.Expired(q.host.Now()):
-			cursor.List().Remove(e)
-		case v.refused != nil && v.refused[e.Seq]:
-			cursor.Pass(e)
+		c := v.taker(e)
+		switch {
+		case v.browses:
+			w.cursor.Pass(e)
+			c.give(e)
+		case c.turn != nil && len(c.reserved) == 0:
+			v.hungry.MoveToBack(c.turn)
+			e.List().Take(e)
+			c.give(e)
+		case len(c.reserved) < maxReserved:
+			e.List().Take(e)
+			if c.reserved = append(c.reserved, e); !c.reserving {
+				c.reserving, q.reserving = true, append(q.reserving, c)
+			}
 		default:
-			return e, 0
+			v.endDrains(0)
+			return
+		}
+		if w.selected != nil {
+			delete(w.selected, e.Seq)
 		}
 	}
+}
+
+// taker returns the consumer whose turn it is, unless the message's group has one. A group stays with its first
+// consumer until that ends. Groups share 65,536 places, so their number costs nothing.
+func (v *view) taker(e *list.Entry) *Consumer {
+	next := v.hungry.Front().Value.(*Consumer)
+	if e.Message.Group == 0 || v.browses {
+		return next
+	}
+	group := uint16(e.Message.Group)
+	if owner := v.groups[group]; owner != nil {
+		return owner
+	}
+	if v.groups == nil {
+		v.groups = map[uint16]*Consumer{}
+	}
+	v.groups[group], next.hasGroups = next, true
+	return next
+}
+
+func (c *Consumer) leaveGroups() {
+	if c.hasGroups {
+		c.hasGroups = false
+		maps.DeleteFunc(c.view.groups, func(_ uint16, owner *Consumer) bool { return owner == c })
+	}
+}
+
+// takeReserved gives a consumer what was kept for it, and reports whether that was all.
+func (c *Consumer) takeReserved() bool {
+	for len(c.reserved) > 0 && c.turn != nil && c.reserved[0].List().Fetch(c.reserved[0]) {
+		e := c.reserved[0]
+		c.reserved[0], c.reserved = nil, c.reserved[1:]
+		if e.Message.Expired(c.queue.host.Now()) {
+			e.List().Remove(e)
+		} else {
+			c.give(e)
+		}
+	}
+	c.reserving = len(c.reserved) > 0
+	return !c.reserving
 }
 
 // endDrains ends the drains for which nothing more can come: pending is as from next.
@@ -98,7 +110,7 @@ func (v *view) endDrains(pending uint64) {
 	for turn := v.hungry.Front(); turn != nil && v.draining > 0; {
 		c := turn.Value.(*Consumer)
 		turn = turn.Next()
-		if c.draining && (pending == 0 || pending > c.horizon) {
+		if c.draining && (len(c.reserved) == 0 || c.queue.blocked > 0) && (pending == 0 || pending > c.horizon) {
 			c.endDrain()
 		}
 	}

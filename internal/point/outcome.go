@@ -36,11 +36,13 @@ const (
 
 // Settle ends a delivery. One that the consumer no longer holds is ignored.
 func (c *Consumer) Settle(e *list.Entry, o Outcome) {
-	held := len(c.held)
-	if delete(c.held, e); len(c.held) == held {
+	if !c.letGo(e) {
 		return
 	}
-	if o.NotHere {
+	if o.Verdict != Consumed {
+		c.takeBack()
+	}
+	if o.NotHere && !c.queue.policy.Block {
 		c.refuse(e)
 	}
 	switch q := c.queue; {
@@ -49,12 +51,24 @@ func (c *Consumer) Settle(e *list.Entry, o Outcome) {
 	case o.Verdict == Returned:
 		c.pace(e)
 		e.List().Release(e)
-	case o.Verdict == Rejected && !q.policy.LastResort:
+	case o.Verdict == Rejected && !q.policy.LastResort && !q.policy.Block:
 		q.condemn(e, "a consumer rejected it: "+o.Why)
 	default:
 		q.fail(e)
 	}
 	c.reconsider()
+}
+
+func (c *Consumer) letGo(e *list.Entry) (wasHeld bool) {
+	held := len(c.held)
+	delete(c.held, e)
+	return len(c.held) < held
+}
+
+// interrupt puts back a held message that an application may have seen, without holding that against it.
+func interrupt(e *list.Entry) {
+	e.List().SetAttempts(e, list.Attempts{Deliveries: earlierDeliveries(e) + 1, Failures: e.Attempts.Failures})
+	e.List().Release(e)
 }
 
 func (c *Consumer) pace(e *list.Entry) {
@@ -74,17 +88,30 @@ func (c *Consumer) pace(e *list.Entry) {
 func (q *Queue) fail(e *list.Entry) {
 	l, failures := e.List(), int(e.Attempts.Failures)+1
 	l.SetAttempts(e, list.Attempts{Deliveries: earlierDeliveries(e) + 1, Failures: uint32(failures)})
-	if limit := q.policy.MaxDeliveries; limit > 0 && failures >= limit {
+	if limit := q.policy.MaxDeliveries; limit > 0 && failures >= limit && !q.policy.Block {
 		q.condemn(e, fmt.Sprintf("its delivery failed %d times, which is the queue's max-deliveries", failures))
 		return
 	}
+	var delay time.Duration
 	if delays := q.policy.RedeliveryDelays; len(delays) > 0 {
-		if delay := delays[min(failures, len(delays))-1]; delay > 0 {
-			q.host.After(delay, func() { l.Release(e) })
-			return
-		}
+		delay = delays[min(failures, len(delays))-1]
 	}
-	l.Release(e)
+	if failures > returnsBeforeRest {
+		delay = max(delay, rest) // with no limit on deliveries and no delay, it would spin
+	}
+	if delay == 0 {
+		l.Release(e)
+		return
+	}
+	var blocks int
+	if q.policy.Block || q.policy.StrictOrder {
+		blocks = 1
+	}
+	q.blocked += blocks
+	q.host.After(delay, func() {
+		q.blocked -= blocks
+		l.Release(e)
+	})
 }
 
 // condemned is a held message on its way to the exception destination. It may have to be read back first.
@@ -98,14 +125,20 @@ func (q *Queue) condemn(e *list.Entry, why string) {
 	q.set.Schedule(&q.changed)
 }
 
+// SetAside puts a copy of a message on the queue's exception destination.
+func (q *Queue) SetAside(m message.Message, reason message.Reason, why string) {
+	x := message.Exception{Reason: reason, Text: why, Destination: q.policy.Destination, Subscription: q.policy.Subscription}
+	q.host.Except(&m, x, q.policy.Exception)
+}
+
 func (q *Queue) moveCondemned() {
 	q.condemned = slices.DeleteFunc(q.condemned, func(c condemned) bool {
 		l := c.entry.List()
 		if !l.Fetch(c.entry) {
 			return false
 		}
-		if m := c.entry.Message; !m.Expired(q.host.Now()) {
-			q.host.Except(&m, message.Exception{Reason: message.ReasonFailedDeliveries, Text: c.why, Destination: q.Name}, q.policy.Exception)
+		if m := c.entry.Message; !m.Expired(q.host.Now()) && !q.deleted {
+			q.SetAside(m, message.ReasonFailedDeliveries, c.why)
 		}
 		l.Remove(c.entry)
 		return true

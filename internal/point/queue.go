@@ -17,6 +17,8 @@ type Host interface {
 	Now() int64
 	// After runs f later, under the engine's lock.
 	After(d time.Duration, f func())
+	// Aside runs work without the engine's lock, and then then with it.
+	Aside(work, then func())
 	// Except puts m on the given exception destination, or on the engine's own if that is "".
 	Except(m *message.Message, x message.Exception, destination string)
 }
@@ -26,8 +28,14 @@ type Policy struct {
 	MaxDeliveries    int             // 0: no limit
 	RedeliveryDelays []time.Duration // after each failure; the last one repeats
 	Exception        string
+	Block            bool // a message that fails stays, and nothing passes it
+	StrictOrder      bool // one consumer, and nothing passes a message that waits for redelivery
 	Volatile         bool // nothing on it survives a restart
 	LastResort       bool // it is where others' failures end, so it has nowhere to put its own
+
+	// Destination and Subscription name it to the exception destination. A subscription's consumers have no selectors
+	// of their own, so only a queue keeps an index.
+	Destination, Subscription string
 }
 
 // A Queue is a queue point: one list for each priority and level that has been used, and the consumers that compete
@@ -40,12 +48,20 @@ type Queue struct {
 	set    *list.Set
 	host   Host
 
-	shelves   []shelf // highest priority first
-	shared    view    // of the consumers that take any message
-	private   []*view
-	consumers int
+	shelves []shelf          // highest priority first
+	views   []*view          // those with a selector first, or they would get only what others have no credit for
+	shared  map[string]*view // those that competing consumers share, by selector
+
+	consumers int         // not counting browsers
+	reserving []*Consumer // those that have messages of their groups reserved
+	claims    int
+	orphaned  bool // in strict order: the claims are from before the present consumer
+	blocked   int  // messages that nothing may pass while they wait for redelivery
 	condemned []condemned
+	delayed   wheel
+	flowing   bool
 	deleted   bool
+	purge     *view
 	changed   list.Task
 }
 
@@ -62,22 +78,34 @@ func NewQueue(name string, policy Policy, set *list.Set, host Host) *Queue {
 	return q
 }
 
-// ListKind starts the name of every list that belongs to a queue.
-const ListKind = 'q'
+// The first bytes of the names of a queue's lists.
+const (
+	ShelfKind   = 'q'
+	DelayedKind = 'w'
+)
 
-// Recover gives a list that was found at start to its queue.
-func Recover(l *list.List, queue func(name string) *Queue) error {
+// Recover gives a list that was found at start to its queue, and returns that.
+func Recover(l *list.List, queue func(name string) *Queue) (*Queue, error) {
 	r := codec.NewReader([]byte(l.Name()[1:]))
-	name, priority, level := r.Text(), r.AtMost(message.MaxPriority), r.AtMost(uint64(message.AssuredPersistent))
-	if r.Err() == nil {
-		queue(name).addShelf(shelf{uint8(priority), message.Level(level), l})
+	q := queue(r.Text())
+	if l.Name()[0] == DelayedKind {
+		q.addBucket(bucketKey{opens: r.Int(), stage: int(r.AtMost(stages - 1)), persistent: true}, l)
+	} else {
+		q.addShelf(shelf{uint8(r.AtMost(message.MaxPriority)), message.Level(r.AtMost(uint64(message.AssuredPersistent))), l})
 	}
-	return r.Err()
+	return q, r.Err()
 }
+
+// Keeps reports whether a message on this queue would survive a restart.
+func (q *Queue) Keeps(m *message.Message) bool { return m.Level.Persistent() && !q.policy.Volatile }
 
 // Append adds a message, whether or not there is room. durableWork is as for list.Append.
 func (q *Queue) Append(m *message.Message, durableWork bool) {
-	q.listFor(m).Append(m, durableWork)
+	if m.NotBefore != 0 && m.NotBefore > q.host.Now() {
+		q.delay(m, firstStage(m.NotBefore-q.host.Now()), durableWork)
+	} else {
+		q.listFor(m).Append(m, durableWork)
+	}
 }
 
 func (q *Queue) listFor(m *message.Message) *list.List {
@@ -86,8 +114,8 @@ func (q *Queue) listFor(m *message.Message) *list.List {
 			return s.list
 		}
 	}
-	name := codec.AppendUint(codec.AppendBytes([]byte{ListKind}, q.Name), uint64(m.Priority), uint64(m.Level))
-	l := q.set.New(string(name), m.Level.Persistent() && !q.policy.Volatile)
+	name := codec.AppendUint(codec.AppendBytes([]byte{ShelfKind}, q.Name), uint64(m.Priority), uint64(m.Level))
+	l := q.set.New(string(name), q.Keeps(m))
 	q.addShelf(shelf{m.Priority, m.Level, l})
 	return l
 }
@@ -99,46 +127,47 @@ func (q *Queue) addShelf(s shelf) {
 	}
 	s.list.Own(&q.Quota, &q.changed)
 	q.shelves = slices.Insert(q.shelves, at, s)
-	if q.flowing() {
-		s.list.Flow()
-		q.shared.insert(at, s.list)
-		for _, v := range q.private {
-			v.insert(at, s.list)
-		}
+	for _, v := range q.views {
+		v.insert(at, s.list)
 	}
+	if q.purge != nil {
+		q.purge.insert(at, s.list)
+	}
+	q.adjust(s.list)
 }
 
-// flowing reports whether anything takes from the queue. Only then does it have cursors.
-func (q *Queue) flowing() bool { return q.consumers > 0 || q.deleted }
-
-func (q *Queue) startFlowing() {
-	if !q.flowing() {
-		q.shared.open(q)
-		for _, s := range q.shelves {
-			s.list.Flow()
-		}
+// usersChanged follows any change in the queue's consumers or claims. Lists pause only when every delivery has come
+// back with its attempts counted, so nothing from this run need be taken for redelivered after a crash.
+func (q *Queue) usersChanged() {
+	q.flowing = q.consumers > 0 || q.claims > 0 || q.deleted
+	q.orphaned = q.orphaned && q.claims > 0
+	for _, s := range q.shelves {
+		q.adjust(s.list)
 	}
+	q.set.Schedule(&q.changed)
 }
 
-// stopFlowing comes after the last consumer has given back what it held, with its attempts counted. So nothing that
-// was delivered in this run need be taken for redelivered after a crash.
-func (q *Queue) stopFlowing() {
-	if !q.flowing() {
-		q.shared.close()
-		for _, s := range q.shelves {
-			s.list.Pause(s.list.Recovered())
-		}
+func (q *Queue) adjust(l *list.List) {
+	if q.flowing {
+		l.Flow()
+	} else {
+		l.Pause(l.Recovered())
+	}
+	if q.policy.Subscription == "" {
+		l.Index(q.shared[""] != nil)
 	}
 }
 
 // Delete ends the queue: its consumers get nothing more, and its messages are dropped, now or when they come back.
 func (q *Queue) Delete() {
-	q.startFlowing()
 	q.deleted = true
-	q.set.Schedule(&q.changed)
+	q.purge = &view{}
+	q.purge.open(q)
+	q.delayed.openAll()
+	q.usersChanged()
 }
 
-// Consumers returns the number of consumers.
+// Consumers returns the number of consumers, not counting browsers.
 func (q *Queue) Consumers() int { return q.consumers }
 
 // Oldest returns when the message that has waited longest arrived, or 0 if there is none.
@@ -146,8 +175,32 @@ func (q *Queue) Oldest() (oldest int64) {
 	for _, s := range q.shelves {
 		oldest = s.list.Older(oldest)
 	}
+	for _, b := range q.delayed.buckets {
+		oldest = b.list.Older(oldest)
+	}
 	return oldest
 }
 
+// WaitingFor says why the queue's messages do not move, or returns "" if it knows of no reason.
+func (q *Queue) WaitingFor() string {
+	var due int64
+	for _, s := range q.shelves {
+		due += s.list.Depth()
+	}
+	switch {
+	case q.Quota.Depth == 0:
+		return ""
+	case due == 0:
+		return "their delivery time has not come"
+	case due == int64(q.claims) || q.orphaned:
+		return "a transaction holds them"
+	case q.blocked > 0:
+		return "a message whose delivery failed waits to be tried again, and nothing may pass it"
+	case q.consumers == 0:
+		return "no consumer is attached"
+	}
+	return ""
+}
+
 // Unused reports whether the queue could be forgotten without anyone noticing.
-func (q *Queue) Unused() bool { return q.Quota.Depth == 0 && q.consumers == 0 }
+func (q *Queue) Unused() bool { return q.Quota.Depth == 0 && len(q.views) == 0 }

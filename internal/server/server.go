@@ -167,7 +167,7 @@ func (s *Server) serveConnection(ctx context.Context, socket net.Conn) {
 		if peer.IsEngine(conn) {
 			err = s.peers.Serve(conn)
 		} else {
-			err = app.Serve(conn, e)
+			err = app.Serve(ctx, conn, e)
 		}
 	}
 	if err != nil {

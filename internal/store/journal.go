@@ -65,6 +65,17 @@ func (j *Journal) Join(p Participant, last *Commit, u Urgency) {
 	j.Urge(u)
 }
 
+// WhenDurable hurries the open batch, and calls f once it is durable.
+func (j *Journal) WhenDurable(f func()) {
+	j.joined = append(j.joined, afterSync(f))
+	j.Urge(Now)
+}
+
+type afterSync func()
+
+func (f afterSync) Seal(*Batch) {}
+func (f afterSync) Synced()     { f() }
+
 // Seal closes the open batch and returns it. Synced must follow before the next Seal.
 func (j *Journal) Seal() *Batch {
 	sealed := j.open

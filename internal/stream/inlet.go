@@ -32,9 +32,8 @@ type Inlet struct {
 
 // partial is a message whose tail is still arriving.
 type partial struct {
-	label   Label
-	message message.Message // its Tail has the size to come
-	staged  message.Tail
+	item   Item // its Tail has the size to come
+	staged message.Tail
 }
 
 // Connect starts a connection from the sender's given run, and fences any other, which may be half open (rule 3).
@@ -123,30 +122,29 @@ func (in *Inlet) handle(l *inLane, item *Item) error {
 		l.sink = in.sink(l.name)
 		l.retry.Run = func() { in.reconsider(l) }
 	}
-	switch reason := l.sink.Obstacle(&l.retry); {
+	switch reason := l.sink.Obstacle(item, &l.retry); {
 	case reason != "":
-		l.dropping = true
+		refused := *item
+		refused.Message.Data, refused.Message.Route = nil, nil
+		l.dropping, l.refused = true, &refused
 		in.setHeld(l, reason)
 	case item.Message.Tail.Size > 0:
-		l.partial = &partial{label: item.Label, message: item.Message}
+		l.partial = &partial{item: *item}
 	default:
-		in.arrive(l, item.Label, &item.Message)
+		in.arrive(l, item)
 	}
 	return nil
 }
 
 func (in *Inlet) chunk(l *inLane, chunk []byte) error {
 	r, p := in.receiver, l.partial
-	missing := p.message.Tail.Size - p.staged.Size
-	if int64(len(chunk)) != min(missing, message.ChunkSize) {
-		return errors.New("a chunk has the wrong size")
-	}
-	if r.set.StageChunk(&p.staged, chunk); p.staged.Size == p.message.Tail.Size {
-		p.message.Tail = p.staged
-		in.arrive(l, p.label, &p.message)
+	whole, err := r.set.StagePart(&p.staged, p.item.Message.Tail.Size, chunk)
+	if whole {
+		p.item.Message.Tail = p.staged
+		in.arrive(l, &p.item)
 		r.dropPartial(l)
 	}
-	return nil
+	return err
 }
 
 func (r *Receiver) dropPartial(l *inLane) {
@@ -157,10 +155,10 @@ func (r *Receiver) dropPartial(l *inLane) {
 }
 
 // arrive is rule 4.
-func (in *Inlet) arrive(l *inLane, label Label, m *message.Message) {
-	r, p := in.receiver, l.position(label.Run)
+func (in *Inlet) arrive(l *inLane, item *Item) {
+	r, label, p := in.receiver, item.Label, l.position(item.Label.Run)
 	if label.N > p.Label.N && label.N > r.floors[label.Run] {
-		l.sink.Place(m)
+		l.sink.Place(item)
 		r.mark++
 	}
 	r.advance(p, label.N)
@@ -169,7 +167,7 @@ func (in *Inlet) arrive(l *inLane, label Label, m *message.Message) {
 // reconsider lets a held lane go on, if what held it has gone.
 func (in *Inlet) reconsider(l *inLane) {
 	if in.receiver.inlet == in && l.held != "" {
-		in.setHeld(l, l.sink.Obstacle(&l.retry))
+		in.setHeld(l, l.sink.Obstacle(l.refused, &l.retry))
 	}
 }
 

@@ -31,14 +31,12 @@ type Item struct {
 	// A sender's ChunkItem says which chunk of Message.Tail to send, and whoever encodes it reads that into Chunk.
 	Index int
 	Chunk []byte
+	// Prepared is for the receiving engine, to hold what it has worked out about a message before taking its lock.
+	Prepared any
 }
 
 // An Encoder writes transfers for one sending engine.
-type Encoder struct {
-	Engine string // as it appears in routes
-
-	route, envelope []byte
-}
+type Encoder struct{ message.Packer }
 
 // Append appends items as one transfer.
 func (enc *Encoder) Append(b []byte, items []Item, now int64) []byte {
@@ -56,24 +54,13 @@ func (enc *Encoder) Append(b []byte, items []Item, now int64) []byte {
 		b = append(b, byte(item.Kind))
 		switch item.Kind {
 		case MessageItem:
-			b = enc.appendMessage(codec.AppendUint(b, item.Label.N), item.Message, now)
+			b = enc.Pack(codec.AppendUint(b, item.Label.N), item.Message, now)
 		case ChunkItem:
 			b = codec.AppendBytes(b, item.Chunk)
 		default:
 		}
 	}
 	return b
-}
-
-func (enc *Encoder) appendMessage(b []byte, m message.Message, now int64) []byte {
-	enc.route = m.AppendHop(enc.route[:0], enc.Engine)
-	m.Route, m.Arrived, m.Tail.ID = enc.route, 0, 0
-	if m.Expires != 0 {
-		m.Expires = max(m.Expires-now, 1) // the time left, so that the two clocks need not agree
-	}
-	enc.envelope = m.AppendEnvelope(enc.envelope[:0])
-	b = codec.AppendUint(b, uint64(len(enc.envelope)+len(m.Data)))
-	return append(append(b, enc.envelope...), m.Data...)
 }
 
 // DecodeItems appends the items of a transfer, which they do not alias. Messages count the hop that they have made.
@@ -98,13 +85,10 @@ func DecodeItems(items []Item, transfer []byte, now int64) ([]Item, error) {
 		case kind == MessageItem:
 			item.Label.N = r.Uint()
 			m := &item.Message
-			if err := m.UnmarshalRecord(bytes.Clone(r.Bytes())); err != nil {
+			if err := m.Unpack(&r, now); err != nil {
 				return nil, err
 			}
-			m.Priority, m.Level, m.Hops, m.Tail.ID, m.Arrived = lane.Priority, lane.Level, lane.Hops+1, 0, now
-			if m.Expires != 0 {
-				m.Expires = now + min(m.Expires, 1<<60)
-			}
+			m.Priority, m.Level, m.Hops = lane.Priority, lane.Level, lane.Hops+1
 		}
 	}
 	return items, r.Err()

@@ -79,6 +79,8 @@ func (l *outLane) next(now int64) *list.Entry {
 		switch e, _ := l.cursor.Peek(); {
 		case e == nil:
 			return nil
+		case l.list.SweptIn() > journal.Durable():
+			l.awaitRemovals()
 		case e.Seq <= l.doubt:
 			// The stored doubt makes a crash repeat this move, so sending need not wait for it.
 			if l.inDoubt == nil {
@@ -109,6 +111,10 @@ func (l *outLane) removeExpired(now int64) {
 			sweep.Pass(e)
 		}
 	}
+	l.awaitRemovals()
+}
+
+func (l *outLane) awaitRemovals() {
 	l.sender.Set.Journal().Join((*laneBarrier)(l), &l.barrier, store.Now)
 }
 

@@ -5,17 +5,16 @@ import (
 
 	"busway/internal/codec"
 	"busway/internal/list"
-	"busway/internal/message"
 	"busway/internal/store"
 )
 
 // A Sink is where a receiver puts the messages of one lane.
 type Sink interface {
-	// Obstacle says why no message can be placed now, and then schedules retry when that may have changed.
-	// It returns "" if one can.
-	Obstacle(retry *list.Task) string
+	// Obstacle says why a message cannot be placed now, and then schedules retry when that may have changed.
+	// It returns "" if it can.
+	Obstacle(item *Item, retry *list.Task) string
 	// Place appends the message somewhere, as part of the open commit.
-	Place(*message.Message)
+	Place(*Item)
 }
 
 // A Receiver is the receiving end of the stream from one engine.
@@ -43,7 +42,8 @@ type inLane struct {
 	// The rest belongs to the connection in use.
 	sink     Sink
 	held     string
-	dropping bool // from a hold until the sender restarts the lane
+	refused  *Item // the message that it is held at, without its data
+	dropping bool  // from a hold until the sender restarts the lane
 	retry    list.Task
 	partial  *partial
 }

@@ -179,6 +179,12 @@ func TemporaryTopic(engine, unique string) string {
 	return temporaryTopicPrefix + engine + "_" + unique
 }
 
+// IsTemporary reports whether a destination's name is that of a temporary queue or topic.
+func IsTemporary(name string) bool {
+	_, temporary := temporaryStem(name)
+	return temporary
+}
+
 // temporaryStem returns the prefix and the engine, if name has the form of a temporary queue's or topic's.
 func temporaryStem(name string) (string, bool) {
 	if !strings.HasPrefix(name, temporaryQueuePrefix) && !strings.HasPrefix(name, temporaryTopicPrefix) {

@@ -48,8 +48,20 @@ type Point struct {
 	OldestSeconds float64 `json:"oldest_seconds"`
 	WaitingFor    string  `json:"waiting_for,omitempty"`
 
-	Consumers    *int    `json:"consumers,omitempty"`     // queue points
-	Owner        string  `json:"owner,omitempty"`         // remote points
-	SourceEngine string  `json:"source_engine,omitempty"` // link receivers
-	Received     *uint64 `json:"received,omitempty"`      // link receivers
+	Consumers    *int      `json:"consumers,omitempty"`     // queue points and subscriptions
+	Subscription string    `json:"subscription,omitempty"`  // subscriptions, here or remote
+	Topic        string    `json:"topic,omitempty"`         // subscriptions, here or remote
+	Selector     string    `json:"selector,omitempty"`      // subscriptions
+	Owner        string    `json:"owner,omitempty"`         // remote points
+	Requests     []Request `json:"requests,omitzero"`       // remote points
+	SourceEngine string    `json:"source_engine,omitempty"` // link receivers
+	Received     *uint64   `json:"received,omitempty"`      // link receivers
+}
+
+// Request is a consumer's open request for messages from a point on another engine.
+type Request struct {
+	Consumer   string  `json:"consumer"`
+	Selector   string  `json:"selector"`
+	Credit     int     `json:"credit"`
+	AgeSeconds float64 `json:"age_seconds"`
 }

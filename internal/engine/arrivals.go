@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"busway/internal/list"
+	"busway/internal/message"
+	"busway/internal/stream"
+	"busway/internal/topology"
+)
+
+// MatchArrivals finds who wants the publications among a source's items. It must be called outside Do.
+func (e *Engine) MatchArrivals(from Source, items []stream.Item) {
+	var lane stream.Lane
+	var route topology.Route
+	for i := range items {
+		item := &items[i]
+		if item.Kind != stream.MessageItem {
+			continue
+		}
+		if item.Lane.Destination != lane.Destination || item.Lane.Bus != lane.Bus {
+			lane = item.Lane
+			route, _ = e.Bus.Resolve(topology.Address{Destination: lane.Destination, Bus: lane.Bus})
+		}
+		switch m := &item.Message; {
+		case !e.fansOut(&route):
+		case route.Temporary:
+			item.Prepared = e.directory.match(temporaryTarget(m, &route), "", m, nil, false)
+		default:
+			// Within a bus, only the engine that a publication enters by sends it on.
+			item.Prepared = e.directory.match(route.Destination, m.Target, m, nil, from.Bus != e.Bus.Name)
+		}
+	}
+}
+
+// temporaryTarget returns the destination that a message in a shared lane is for, as long as that is one of the lane's.
+func temporaryTarget(m *message.Message, route *topology.Route) string {
+	lane := route.Lane()
+	if strings.HasPrefix(m.Target, strings.TrimSuffix(lane, "0")) && topology.IsTemporary(m.Target) {
+		return m.Target
+	}
+	return lane
+}
+
+// arrivals places the messages of one lane, by the same way as an application's.
+type arrivals struct {
+	engine *Engine
+	from   string // the sender, if it is of this bus
+	to     topology.Address
+	route  topology.Route
+	err    error // why there is no route
+
+	exception string // where undeliverable messages go
+	block     bool   // or that they stay at their sender
+	wait      string // why none must be placed on this connection
+
+	current Outgoing
+}
+
+func (e *Engine) newArrivals(from Source, lane stream.Lane, sameFile bool) *arrivals {
+	a := &arrivals{engine: e, to: topology.Address{Destination: lane.Destination, Bus: lane.Bus}}
+	if a.to.Bus == e.Bus.Name {
+		a.to.Bus = ""
+	}
+	a.route, a.err = e.Bus.Resolve(a.to)
+	if link := e.Bus.Link(from.Bus); link != nil {
+		a.exception, a.block = link.Exception, link.Block
+		if a.err == nil && lane.Level > a.route.MaxReliability {
+			a.err = fmt.Errorf("%w: the message is %s, but the max-reliability of %q is %s",
+				ErrNotAllowed, lane.Level, lane.Destination, a.route.MaxReliability)
+		}
+		return a
+	}
+	if a.from = from.Engine; !sameFile && a.route.Owner != e.Self.Name && !e.fansOut(&a.route) {
+		// In a rolling change, this engine may be the one whose file is out of date.
+		a.wait = fmt.Sprintf("the bus files of %s and %s differ, and that of %[2]s does not put %[3]q there",
+			from.Engine, e.Self.Name, lane.Destination)
+	}
+	return a
+}
+
+// check makes an item the current message, and returns what stands in its way, as Engine.obstacle does.
+func (a *arrivals) check(item *stream.Item) (*list.Quota, error) {
+	a.current = Outgoing{Route: &a.route, Message: item.Message, from: a.from, label: item.Label}
+	if a.err != nil {
+		return nil, a.err
+	}
+	if a.current.audience, _ = item.Prepared.(*audience); a.route.Temporary {
+		a.route.Destination = temporaryTarget(&item.Message, &a.route)
+	} else {
+		a.route.Topic = item.Message.Target
+	}
+	return a.engine.obstacle(&a.current)
+}
+
+// gone reports whether err says that whoever waited for an answer has gone. Such a message is dropped.
+func (a *arrivals) gone(err error) bool {
+	return a.route.Temporary && errors.Is(err, topology.ErrUnknownDestination)
+}
+
+// Obstacle implements stream.Sink.
+func (a *arrivals) Obstacle(item *stream.Item, retry *list.Task) string {
+	e := a.engine
+	full, err := a.check(item)
+	switch {
+	case a.wait != "" || item.Lane.Level == message.BestEffort:
+		return a.wait
+	case e.set.DiskLow():
+		e.set.Room(&e.unlimited, 0, retry)
+		return fmt.Sprintf("the disk of %s is nearly full", e.name)
+	case err != nil && a.block && !a.gone(err):
+		if errors.Is(err, ErrLimit) {
+			e.After(tickEvery, func() { e.set.Schedule(retry) })
+		}
+		return fmt.Sprintf("%s cannot deliver a message, and its link has `on-failure: block`: %v", e.name, err)
+	case full == nil:
+		return ""
+	}
+	switch e.set.Room(full, 0, retry); {
+	case a.route.Publish:
+		return fmt.Sprintf("a subscription or remote publication point of %s is full on %s", a.route.Destination, e.name)
+	case a.route.Owner == e.Self.Name:
+		return fmt.Sprintf("queue %s is full on %s", a.route.Destination, e.name)
+	case a.route.Link == nil:
+		return fmt.Sprintf("the remote queue point for %s is full on %s", a.route.Destination, e.name)
+	default:
+		return fmt.Sprintf("the transmitter queue for %s is full on %s", a.route.Link.Bus, e.name)
+	}
+}
+
+// Place implements stream.Sink.
+func (a *arrivals) Place(item *stream.Item) {
+	e, m := a.engine, &a.current.Message
+	switch full, err := a.check(item); {
+	case full != nil && m.Level == message.BestEffort, err != nil && a.gone(err):
+	case err != nil:
+		to := a.to
+		if topology.IsTemporary(m.Target) {
+			to.Destination = m.Target
+		}
+		e.Except(m, undeliverable(m, to, err), a.exception)
+	default:
+		e.place(&a.current, true)
+	}
+}

@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"slices"
+	"sync"
+
+	"busway/internal/message"
+	"busway/internal/topic"
+)
+
+// The directory finds who wants a publication. It has a lock of its own, so that doors match outside the engine's.
+// It changes only inside Do.
+type directory struct {
+	mu     sync.RWMutex
+	spaces map[string]*spaceDirectory
+	// unheard is the engines that have not yet stated their subscriptions in this run. They may have new ones, so
+	// they get every publication.
+	unheard []string
+}
+
+type spaceDirectory struct {
+	here      topic.Tree[*subscription]
+	elsewhere topic.Tree[*interest]
+}
+
+func (d *directory) change(space string, f func(*spaceDirectory)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s := d.spaces[space]
+	if s == nil {
+		s = new(spaceDirectory)
+		d.spaces[space] = s
+	}
+	if f(s); s.here.Empty() && s.elsewhere.Empty() {
+		delete(d.spaces, space)
+	}
+}
+
+func (d *directory) heard(engine string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.unheard = slices.DeleteFunc(d.unheard, func(name string) bool { return name == engine })
+}
+
+// An audience is who wanted a publication when it was matched. Some of the subscriptions may have ended since.
+type audience struct {
+	subscriptions []*subscription
+	engines       []string
+}
+
+// match finds the audience of a publication: with onward, on other engines too. from is its publisher, if that is
+// connected here.
+func (d *directory) match(space, name string, m *message.Message, from *Client, onward bool) *audience {
+	a := new(audience)
+	d.mu.RLock()
+	if onward {
+		a.engines = append(a.engines, d.unheard...)
+	}
+	if s := d.spaces[space]; s != nil {
+		s.here.Match(name, func(s *subscription) { a.subscriptions = append(a.subscriptions, s) })
+		if onward {
+			s.elsewhere.Match(name, func(i *interest) {
+				if !slices.Contains(a.engines, i.engine) {
+					a.engines = append(a.engines, i.engine)
+				}
+			})
+		}
+	}
+	d.mu.RUnlock()
+
+	a.subscriptions = slices.DeleteFunc(a.subscriptions, func(s *subscription) bool {
+		own := from != nil && s.client == from || s.own != 0 && s.own == m.Publisher
+		return s.NoLocal && own || !s.selector.Matches(m, 0)
+	})
+	return a
+}

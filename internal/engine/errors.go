@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+
+	"busway/internal/remote"
+	"busway/internal/topology"
+)
+
+// The errors of a door's requests wrap one of these, or one of topology's.
+var (
+	ErrLimit       = errors.New("limit reached")
+	ErrNotAllowed  = errors.New("not allowed")
+	ErrInUse       = errors.New("in use")
+	ErrBadFilter   = errors.New("invalid")
+	ErrUnreachable = errors.New("cannot be reached")
+	// ErrFull says that a message must wait for room.
+	ErrFull = errors.New("no room")
+)
+
+// errorKinds are the errors that keep their kind between engines, by their places here.
+var errorKinds = []error{nil, ErrLimit, ErrNotAllowed, ErrInUse, ErrBadFilter, ErrUnreachable,
+	topology.ErrUnknownDestination, topology.ErrUnknownBus, topology.ErrBadAddress}
+
+func replyWith(err error) remote.Reply {
+	if err == nil {
+		return remote.Reply{}
+	}
+	kind := slices.IndexFunc(errorKinds, func(kind error) bool { return errors.Is(err, kind) })
+	return remote.Reply{Error: err.Error(), ErrorKind: kind}
+}
+
+func errorIn(reply remote.Reply) error {
+	if reply.Error == "" {
+		return nil
+	}
+	err := relayedError{text: reply.Error}
+	if reply.ErrorKind >= 0 && reply.ErrorKind < len(errorKinds) {
+		err.kind = errorKinds[reply.ErrorKind]
+	}
+	return err
+}
+
+// A relayedError is another engine's.
+type relayedError struct {
+	text string
+	kind error
+}
+
+func (e relayedError) Error() string { return e.text }
+func (e relayedError) Unwrap() error { return e.kind }

@@ -1,0 +1,197 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+
+	"busway/internal/list"
+	"busway/internal/point"
+	"busway/internal/remote"
+	"busway/internal/selector"
+	"busway/internal/store"
+	"busway/internal/topic"
+	"busway/internal/topology"
+)
+
+// A Feed is a consumer as its door sees it, whichever engine has the messages. Calls that may have to wait for the
+// disk or another engine take a function, which is called inside a Do: this one, or a later one.
+type Feed interface {
+	// SetCredit and Collect are as for point.Consumer.
+	SetCredit(credit int, drain bool)
+	Collect(spare []point.Delivery) (deliveries []point.Delivery, drained bool)
+	// Settle ends a delivery, and Claim hands it to a transaction.
+	Settle(ticket any, o point.Outcome)
+	Claim(ticket any, t *Transaction)
+	// Flush calls done when all that has been settled is durable.
+	Flush(done func(error))
+	// Err says why the feed has failed, after which it gives nothing more. It must still be closed.
+	Err() error
+	// Close ends the consumer, and with unsubscribe its durable subscription too. It calls done as Flush does.
+	Close(how point.Leaving, unsubscribe bool, done func(error))
+}
+
+// A Request is a consumer's Spec, checked and ready to open.
+type Request struct {
+	remote.Spec
+	Route  topology.Route // unless it resumes a subscription
+	Client *Client        // nil if it is another engine's
+	Label  string         // names the consumer in the status
+
+	selector *selector.Selector
+	pattern  topic.Pattern
+}
+
+// NewRequest checks what a consumer asks for. It may be called anywhere.
+func (e *Engine) NewRequest(spec remote.Spec) (_ *Request, err error) {
+	r := &Request{Spec: spec}
+	if spec.Resume {
+		return r, nil
+	}
+	if r.Route, err = e.Resolve(spec.Address, spec.MarkedTopic); err != nil {
+		return nil, err
+	}
+	if r.selector, err = selector.Parse(spec.Selector); err != nil {
+		return nil, fmt.Errorf("%w selector: %w", ErrBadFilter, err)
+	}
+	switch route := &r.Route; {
+	case route.Link != nil:
+		return nil, fmt.Errorf("%w: %q is on the foreign bus %s, to which applications of %s can only send; connect to an engine of %[3]s",
+			ErrNotAllowed, route.Destination, route.Bus, e.Bus.Name)
+	case !route.Publish:
+		// A client may mark a queue as durable or shared, which it is anyway.
+		r.Subscription, r.Shared, r.NoLocal = remote.SubscriptionName{}, false, false
+		return r, nil
+	case route.Temporary && r.Subscription.Durable:
+		return nil, fmt.Errorf("%w %q: a temporary topic cannot have a durable subscription", topology.ErrBadAddress, spec.Address)
+	}
+	r.Browse = false // a topic's source says `copy` too
+	if r.pattern, err = topic.ParsePattern(r.Route.Topic); err != nil {
+		return nil, fmt.Errorf("%w %q: %w", topology.ErrBadAddress, spec.Address, err)
+	}
+	return r, nil
+}
+
+// Open starts a consumer. ready is called once, with what the consumer has got or why it is refused, unless the feed
+// is closed first. The feed must be closed either way. wake is called when Collect or Err has something new.
+func (e *Engine) Open(r *Request, wake func(), ready func(remote.Spec, error)) Feed {
+	owner := r.Route.Owner
+	if r.Subscription.Name != "" && !r.Route.Temporary {
+		owner = e.homeOf(r.Subscription)
+	}
+	if requester := e.requesters[owner]; requester != nil {
+		return requester.open(r, wake, ready)
+	}
+	return e.openHere(r, wake, ready)
+}
+
+// A localFeed is a consumer of one of this engine's points.
+type localFeed struct {
+	engine       *Engine
+	consumer     *point.Consumer // nil if it was refused, or has been closed
+	subscription *subscription
+	resumed      bool
+	changed      store.Commit // the last with a settlement of its own
+}
+
+func (e *Engine) openHere(r *Request, wake func(), ready func(remote.Spec, error)) *localFeed {
+	f := &localFeed{engine: e, resumed: r.Resume}
+	if !r.Route.Publish && !r.Resume {
+		q, err := e.ownQueue(&r.Route)
+		if err == nil {
+			f.consumer, err = q.Consume(r.selector, r.Browse, wake)
+		}
+		ready(r.Spec, exclusive(r.Route.Destination, err))
+		return f
+	}
+	s, err := e.subscribe(r)
+	if err == nil {
+		f.consumer, err = s.queue.Consume(nil, false, wake)
+	}
+	if err != nil {
+		ready(r.Spec, exclusive(r.Subscription.String(), err))
+		return f
+	}
+	f.subscription = s
+	s.whenKnown(func() {
+		if f.consumer != nil {
+			ready(s.Spec, nil)
+		}
+	})
+	return f
+}
+
+func (e *Engine) ownQueue(route *topology.Route) (*point.Queue, error) {
+	if route.Owner != e.Self.Name {
+		return nil, fmt.Errorf("%w %q: the bus file of %s puts it on %s", topology.ErrUnknownDestination, route.Destination, e.Self.Name, route.Owner)
+	}
+	return e.localQueue(route)
+}
+
+func exclusive(name string, err error) error {
+	if errors.Is(err, point.ErrExclusive) {
+		return fmt.Errorf("%q is %w: %w", name, ErrInUse, err)
+	}
+	return err
+}
+
+func (f *localFeed) SetCredit(credit int, drain bool) {
+	if f.consumer != nil {
+		f.consumer.SetCredit(credit, drain)
+	}
+}
+
+func (f *localFeed) Collect(spare []point.Delivery) ([]point.Delivery, bool) {
+	if f.consumer == nil {
+		return spare, false
+	}
+	return f.consumer.Collect(spare)
+}
+
+func (f *localFeed) Settle(ticket any, o point.Outcome) {
+	if entry, ok := ticket.(*list.Entry); ok && f.consumer != nil {
+		if f.consumer.Settle(entry, o); entry.List().Persistent() {
+			f.changed = f.engine.Pending()
+		}
+	}
+}
+
+func (f *localFeed) claim(ticket any) (point.Claim, bool) {
+	if entry, ok := ticket.(*list.Entry); ok && f.consumer != nil {
+		return f.consumer.Claim(entry)
+	}
+	return point.Claim{}, false
+}
+
+func (f *localFeed) Claim(ticket any, t *Transaction) {
+	if claim, ok := f.claim(ticket); ok {
+		t.claims = append(t.claims, claim)
+	} else if ticket != nil {
+		t.Doom(errNoLongerHeld)
+	}
+}
+
+func (f *localFeed) Flush(done func(error)) { f.engine.afterCommit(f.changed, func() { done(nil) }) }
+
+func (f *localFeed) Err() error { return nil }
+
+func (f *localFeed) Close(how point.Leaving, unsubscribe bool, done func(error)) {
+	e, s := f.engine, f.subscription
+	var refusal error
+	if f.consumer != nil {
+		f.consumer.Close(how)
+		f.consumer = nil
+		switch {
+		case s == nil:
+		case s.queue.Consumers() > 0:
+			if unsubscribe && f.resumed {
+				refusal = s.inUse()
+			}
+		case !s.Subscription.Durable:
+			e.unsubscribe(s)
+		case unsubscribe:
+			e.unsubscribe(s)
+			f.changed = e.Pending()
+		}
+	}
+	e.afterCommit(f.changed, func() { done(refusal) })
+}

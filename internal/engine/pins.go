@@ -1,0 +1,122 @@
+package engine
+
+import (
+	"errors"
+
+	"busway/internal/codec"
+	"busway/internal/list"
+	"busway/internal/message"
+	"busway/internal/point"
+	"busway/internal/remote"
+	"busway/internal/store"
+	"busway/internal/stream"
+)
+
+// A pin keeps messages that another engine's transaction has consumed until that engine says what became of it. The
+// decision comes by stream, so it survives whatever crashes. COMMIT and RELEASE share one lane: a RELEASE that
+// answers a question about a committed transaction arrives after its COMMIT, and finds nothing to release. So the
+// deciding engine keeps no table of decisions.
+type pin struct {
+	identity uint64 // of the store that decides
+	claims   []point.Claim
+	askAt    int64 // when to ask about it next
+	orphaned bool  // that store is gone, so nobody knows the decision
+}
+
+type pinKey struct {
+	engine string
+	remote.Transaction
+}
+
+// How long, in milliseconds, a pin waits before it is asked about, and between questions.
+const (
+	pinPatience = 1000
+	pinAskEvery = 5000
+)
+
+// decisionsLane is the destination of the lane for decisions. No bus file may use the name.
+const decisionsLane = "_Pdecisions"
+
+func (k pinKey) bytes() []byte {
+	return codec.AppendUint(codec.AppendBytes(store.Pins.Key(""), k.engine), k.Run, k.N)
+}
+
+// addPin pins claims. They may be relied on once the open commit is durable.
+func (e *Engine) addPin(key pinKey, identity uint64, claims []point.Claim) {
+	e.pins[key] = &pin{identity: identity, claims: claims, askAt: e.Now() + pinPatience}
+	record := codec.AppendUint(nil, identity)
+	for _, c := range claims {
+		if c.Entry.List().Persistent() {
+			record = c.Entry.AppendHeld(record)
+		}
+	}
+	e.journal.Batch().Set(key.bytes(), nil, record)
+}
+
+func (e *Engine) recoverPin(p store.Pair, found list.Found, queues map[*list.List]*point.Queue) error {
+	k, r := codec.NewReader(p.Key[1:]), codec.NewReader(p.Value)
+	key, recovered := pinKey{k.Text(), remote.Transaction{Run: k.Uint(), N: k.Uint()}}, &pin{identity: r.Uint()}
+	for r.More() {
+		entry, err := found.RecoverHeld(&r)
+		if err != nil || queues[entry.List()] == nil {
+			return store.Damaged(p.Key, errors.Join(codec.ErrMalformed, err))
+		}
+		recovered.claims = append(recovered.claims, queues[entry.List()].Reclaim(entry))
+	}
+	e.pins[key] = recovered
+	return store.Damaged(p.Key, errors.Join(k.Err(), r.Err()))
+}
+
+// askAboutPins asks about those that have lingered: all of them, of an engine that has just connected.
+func (e *Engine) askAboutPins(connected string) {
+	for key, p := range e.pins {
+		if provider := e.providers[key.engine]; provider != nil && !p.orphaned && (p.askAt <= e.Now() || key.engine == connected) {
+			p.askAt = e.Now() + pinAskEvery
+			provider.tell(remote.Note{Kind: remote.Lingering, Detail: remote.Detail(key.Transaction)})
+		}
+	}
+}
+
+// sendDecision appends a COMMIT or a RELEASE to the lane for an owner.
+func (e *Engine) sendDecision(owner string, t remote.Transaction, commit bool) {
+	var committed uint64
+	if commit {
+		committed = 1
+	}
+	m := message.Message{Data: codec.AppendUint(nil, committed, t.Run, t.N, e.identity),
+		Level: message.AssuredPersistent, Priority: message.MaxPriority, Arrived: e.Now()}
+	lane := stream.Lane{Bus: e.Bus.Name, Destination: decisionsLane, Priority: m.Priority, Level: m.Level}
+	e.Outbound(Peer{Name: owner}).Sender.Append(lane, &m, true)
+}
+
+// decisions is the sink of the lane for decisions. They only free room, so nothing holds them up.
+type decisions struct {
+	engine *Engine
+	from   string
+}
+
+func (decisions) Obstacle(*stream.Item, *list.Task) string { return "" }
+
+func (d decisions) Place(item *stream.Item) {
+	e, r := d.engine, codec.NewReader(item.Message.Data)
+	commit, key, identity := r.Uint() == 1, pinKey{d.from, remote.Transaction{Run: r.Uint(), N: r.Uint()}}, r.Uint()
+	p := e.pins[key]
+	switch {
+	case p == nil || r.Err() != nil:
+		return
+	case !commit && identity != p.identity:
+		p.orphaned = true
+		e.Log.Warn("an engine's store was replaced while its transaction was being committed, so the messages that it "+
+			"consumed stay here, in doubt; see `busway status`", "from", d.from, "messages", len(p.claims))
+		return
+	}
+	for _, c := range p.claims {
+		if commit {
+			c.Commit()
+		} else {
+			c.Interrupt()
+		}
+	}
+	delete(e.pins, key)
+	e.journal.Batch().Delete(key.bytes())
+}

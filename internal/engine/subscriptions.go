@@ -1,0 +1,209 @@
+package engine
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+
+	"busway/internal/point"
+	"busway/internal/remote"
+	"busway/internal/selector"
+	"busway/internal/store"
+	"busway/internal/stream"
+	"busway/internal/topic"
+	"busway/internal/topology"
+)
+
+// MaxSubscriptions is how many subscriptions an engine keeps, and how many it knows of on each other engine.
+const MaxSubscriptions = 250_000
+
+// A subscription is a queue that publications are copied to. Only its last five fields change.
+type subscription struct {
+	storedSubscription
+	pattern  topic.Pattern
+	selector *selector.Selector
+	client   *Client // a plain one's consumer
+	own      uint64  // a durable one with no-local leaves out this publisher
+	queue    *point.Queue
+	setAside bool
+
+	// fences has, for each other engine, the last message that it had before it knew of the subscription.
+	fences  map[string]stream.Label
+	unknown int // how many engines, and commits, have yet to take it in
+	known   []func()
+	deleted bool
+}
+
+// storedSubscription is a durable subscription's record.
+type storedSubscription struct {
+	remote.Spec
+	ID    uint64 `json:"id"`
+	Space string `json:"space"`
+	Topic string `json:"topic"`
+}
+
+// subscriptionPrefix starts the name of a subscription's queue. No bus file may use it.
+const subscriptionPrefix = "_PS"
+
+func (s *subscription) queueName() string { return subscriptionPrefix + strconv.FormatUint(s.ID, 16) }
+
+func (s *subscription) key() []byte {
+	return binary.BigEndian.AppendUint64(store.Subscriptions.Key(""), s.ID)
+}
+
+func (s *subscription) label() string {
+	if s.Subscription.Name == "" {
+		return s.queueName()
+	}
+	return s.Subscription.String()
+}
+
+func (s *subscription) interest() remote.Note {
+	return remote.Note{Kind: remote.Interested, Detail: remote.Detail(remote.Interest{ID: s.ID, Space: s.Space, Topic: s.Topic, Name: s.Subscription})}
+}
+
+func (s *subscription) inUse() error {
+	return fmt.Errorf("the subscription %q is %w by another consumer", s.label(), ErrInUse)
+}
+
+// homeOf returns the engine that has a named subscription, or else the one that is to keep it.
+func (e *Engine) homeOf(name remote.SubscriptionName) string {
+	if e.named[name] != nil {
+		return e.Self.Name
+	}
+	if i := e.namedElsewhere[name]; i != nil && e.requesters[i.engine] != nil {
+		return i.engine
+	}
+	return e.Bus.SubscriptionHome
+}
+
+// subscribe finds or makes the subscription that a consumer asks for, by the rules of JMS.
+func (e *Engine) subscribe(r *Request) (*subscription, error) {
+	s := e.named[r.Subscription]
+	same := s != nil && (r.Resume ||
+		s.Space == r.Route.Destination && s.Topic == r.Route.Topic && s.Selector == r.Selector && s.NoLocal == r.NoLocal)
+	switch {
+	case s == nil && r.Resume:
+		return nil, fmt.Errorf("%w: there is no durable subscription %q", topology.ErrUnknownDestination, r.Subscription.String())
+	case r.Route.Temporary && !e.temporaryTopics[r.Route.Destination]:
+		return nil, temporaryEnded(&r.Route)
+	case s == nil:
+	case !r.Resume && s.Shared != r.Shared:
+		return nil, fmt.Errorf("%w: the subscription %q exists, and is shared where this is not, or the reverse; unsubscribe first",
+			ErrNotAllowed, s.label())
+	case s.queue.Consumers() > 0 && !(same && s.Shared):
+		return nil, s.inUse()
+	case same:
+		return s, nil
+	default:
+		e.unsubscribe(s)
+	}
+	if len(e.subscriptions) >= MaxSubscriptions {
+		return nil, fmt.Errorf("%w: %s already has %d subscriptions", ErrLimit, e.Self.Name, MaxSubscriptions)
+	}
+	s = &subscription{
+		storedSubscription: storedSubscription{Spec: r.Spec, ID: e.Random(), Space: r.Route.Destination, Topic: r.Route.Topic},
+		pattern:            r.pattern, selector: r.selector,
+	}
+	if r.Subscription.Name == "" {
+		s.client = r.Client
+	}
+	e.addSubscription(s, r.Route.Queue)
+	if s.Subscription.Durable {
+		record, _ := json.Marshal(s.storedSubscription) // plain structs always encode
+		e.journal.Batch().Set(s.key(), record, nil)
+		s.unknown++
+		e.journal.WhenDurable(s.takenIn)
+	}
+	if !r.Route.Temporary {
+		e.announce(s)
+	}
+	return s, nil
+}
+
+func (e *Engine) addSubscription(s *subscription, space *topology.Queue) {
+	policy := policyOf(space, s.Space)
+	policy.Subscription, policy.Volatile = s.label(), !s.Subscription.Durable
+	s.queue, s.setAside = e.newQueue(s.queueName(), space, policy), space.SetAside
+	if e.subscriptions[s.queueName()] = s; s.Subscription.Name != "" {
+		e.named[s.Subscription] = s
+		s.own = publisherOf(s.Subscription.Client)
+	}
+	e.directory.change(s.Space, func(d *spaceDirectory) { d.here.Add(s.pattern, s) })
+}
+
+// announce tells the other engines of a new subscription. It is known once all that can be reached have answered.
+func (e *Engine) announce(s *subscription) {
+	s.fences = make(map[string]stream.Label, len(e.requesters))
+	s.unknown += len(e.requesters)
+	for name, r := range e.requesters {
+		s.fences[name] = stream.Label{N: math.MaxUint64}
+		r.ask(s.interest(), func(reply remote.Reply, _ error) {
+			s.fences[name] = stream.Label{Run: reply.Run, N: reply.N}
+			s.takenIn()
+		})
+	}
+}
+
+// predates reports whether a publication from another engine was made before the subscription.
+func (s *subscription) predates(from string, label stream.Label) bool {
+	fence := s.fences[from]
+	return label.N <= fence.N && (fence.Run == label.Run || fence.N == math.MaxUint64)
+}
+
+func (s *subscription) takenIn() {
+	if s.unknown--; s.unknown == 0 {
+		for _, f := range s.known {
+			f()
+		}
+		s.known = nil
+	}
+}
+
+// whenKnown calls f once nothing that is published on a reachable engine can miss the subscription.
+func (s *subscription) whenKnown(f func()) {
+	if s.unknown == 0 {
+		f()
+	} else {
+		s.known = append(s.known, f)
+	}
+}
+
+func (e *Engine) unsubscribe(s *subscription) {
+	s.deleted = true
+	s.queue.Delete()
+	delete(e.subscriptions, s.queueName())
+	delete(e.named, s.Subscription)
+	e.directory.change(s.Space, func(d *spaceDirectory) { d.here.Remove(s.pattern, s) })
+	if s.Subscription.Durable {
+		e.journal.Batch().Delete(s.key())
+		e.journal.Urge(store.Lazy)
+	}
+	if !topology.IsTemporary(s.Space) {
+		for _, r := range e.requesters {
+			r.tell(remote.Note{Kind: remote.Uninterested, Count: s.ID})
+		}
+	}
+}
+
+// recoverSubscription keeps a subscription whether or not the bus file still has its topic space.
+func (e *Engine) recoverSubscription(p store.Pair) (err error) {
+	s := new(subscription)
+	if err = json.Unmarshal(p.Value, &s.storedSubscription); err == nil {
+		s.pattern, err = topic.ParsePattern(s.Topic)
+	}
+	if err == nil {
+		s.selector, err = selector.Parse(s.Selector)
+	}
+	if err != nil {
+		return store.Damaged(p.Key, err)
+	}
+	space := new(topology.Queue)
+	if route, err := e.Bus.Resolve(topology.Address{Destination: s.Space, TopicScheme: true}); err == nil {
+		space = route.Queue
+	}
+	e.addSubscription(s, space)
+	return nil
+}

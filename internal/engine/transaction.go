@@ -1,0 +1,178 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"busway/internal/list"
+	"busway/internal/point"
+	"busway/internal/remote"
+	"busway/internal/topology"
+)
+
+// MaxTransactionMessages is how many messages one transaction may send, and how many it may consume.
+const MaxTransactionMessages = 1_000_000
+
+var errNoLongerHeld = errors.New("a message that it consumed had gone back to its queue")
+
+// A Transaction is sends and receipts that happen together or not at all, on whichever engines they touch. It costs
+// nothing until it is used. Its door fills in Sends, which hold their tails, and then commits it or rolls it back.
+type Transaction struct {
+	Sends []Outgoing
+
+	claims []point.Claim
+	owners []*remoteClaims
+	doomed error
+
+	engine   *Engine
+	done     func(error)
+	id       remote.Transaction
+	room     list.Task
+	unpinned int // owners that have yet to answer
+}
+
+// remoteClaims is what a transaction has consumed from one other engine.
+type remoteClaims struct {
+	requester  *Requester
+	connection uint64 // on which they were delivered
+	deliveries []uint64
+	asked      bool // for pins
+}
+
+// Doom makes the transaction fail when it is committed.
+func (t *Transaction) Doom(err error) { t.doomed = cmp.Or(t.doomed, err) }
+
+// Empty reports whether ending the transaction would have nothing to do or to report.
+func (t *Transaction) Empty() bool {
+	return len(t.Sends)+len(t.claims)+len(t.owners) == 0 && t.doomed == nil
+}
+
+// Commit commits a transaction whose sends have been matched. done is called once that is durable, or with the error
+// for which it was rolled back.
+func (e *Engine) Commit(t *Transaction, done func(error)) {
+	t.engine, t.done, t.room.Run = e, done, t.pin
+	t.pin()
+}
+
+// Rollback ends a transaction with no effect. failed says that the application asked for that, which counts against
+// the messages that it consumed. A commit that is past waiting for room is left to finish.
+func (e *Engine) Rollback(t *Transaction, failed bool) {
+	if t.id != (remote.Transaction{}) {
+		return
+	}
+	t.engine, t.room.Run = e, func() {}
+	t.room.Cancel()
+	t.undo(failed)
+}
+
+// pin waits until every send has room, and then asks each owner to pin what was consumed from it.
+func (t *Transaction) pin() {
+	e := t.engine
+	if full := t.check(); t.doomed == nil && full != nil {
+		e.set.Room(full, 0, &t.room)
+		return
+	}
+	e.transactions++
+	t.id = remote.Transaction{Run: e.Run(), N: e.transactions}
+	for _, o := range t.owners {
+		if !o.requester.connected(o.connection) {
+			t.Doom(fmt.Errorf("%w when the connection to %s broke", errNoLongerHeld, o.requester.owner))
+		}
+	}
+	if t.doomed != nil || len(t.owners) == 0 {
+		t.decide()
+		return
+	}
+	e.undecided[t.id], t.unpinned = true, len(t.owners)
+	for _, o := range t.owners {
+		o.asked = true
+		request := remote.PinRequest{Transaction: t.id, Identity: e.identity, Deliveries: o.deliveries}
+		o.requester.ask(remote.Note{Kind: remote.Pin, Detail: remote.Detail(request)}, func(_ remote.Reply, err error) {
+			t.Doom(err)
+			if t.unpinned--; t.unpinned == 0 {
+				t.check()
+				t.decide()
+			}
+		})
+	}
+}
+
+// check dooms the transaction if a send has become impossible, and returns a quota that has no room for one, or nil.
+// Once each has some room, a transaction goes in whole. It never waits for a queue that it consumes from itself.
+func (t *Transaction) check() (full *list.Quota) {
+	e := t.engine
+	t.Sends = slices.DeleteFunc(t.Sends, func(o Outgoing) bool {
+		quota, err := e.obstacle(&o)
+		if o.Route.Temporary && errors.Is(err, topology.ErrUnknownDestination) {
+			// As on another engine: whoever waited for this answer has gone, and that is no fault of the responder's.
+			e.set.ReleaseTail(o.Message.Tail)
+			return true
+		}
+		if t.Doom(err); full == nil && quota != nil && !t.frees(quota) {
+			full = quota
+		}
+		return false
+	})
+	return full
+}
+
+func (t *Transaction) frees(quota *list.Quota) bool {
+	return !t.engine.set.DiskLow() && slices.ContainsFunc(t.claims, func(c point.Claim) bool { return &c.Queue.Quota == quota })
+}
+
+// decide is the transaction's one moment: its sends, its removals and a COMMIT for each owner go into one batch.
+func (t *Transaction) decide() {
+	e := t.engine
+	delete(e.undecided, t.id)
+	if t.doomed != nil {
+		t.undo(false)
+		t.done(t.doomed)
+		return
+	}
+	durable := len(t.owners) > 0 ||
+		slices.ContainsFunc(t.Sends, func(o Outgoing) bool { return o.Message.Level.Persistent() }) ||
+		slices.ContainsFunc(t.claims, func(c point.Claim) bool { return c.Entry.List().Persistent() })
+	for i := range t.Sends {
+		e.place(&t.Sends[i], durable)
+	}
+	for _, c := range t.claims {
+		c.Commit()
+	}
+	for _, o := range t.owners {
+		e.sendDecision(o.requester.owner, t.id, true)
+	}
+	if t.clear(); durable {
+		e.journal.WhenDurable(func() { t.done(nil) })
+	} else {
+		t.done(nil)
+	}
+}
+
+func (t *Transaction) undo(failed bool) {
+	for _, c := range t.claims {
+		if failed {
+			c.Fail()
+		} else {
+			c.Interrupt()
+		}
+	}
+	for _, o := range t.owners {
+		if o.asked {
+			t.engine.sendDecision(o.requester.owner, t.id, false)
+		} else if o.requester.connected(o.connection) {
+			for _, delivery := range o.deliveries {
+				o.requester.tell(remote.Note{Kind: remote.Unclaim, Delivery: delivery, Flag: failed})
+			}
+		}
+	}
+	t.clear()
+}
+
+func (t *Transaction) clear() {
+	for i := range t.Sends {
+		t.engine.set.ReleaseTail(t.Sends[i].Message.Tail)
+	}
+	t.Sends, t.claims, t.owners = nil, nil, nil
+}

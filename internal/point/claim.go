@@ -1,0 +1,61 @@
+package point
+
+import "busway/internal/list"
+
+// A Claim is a delivered message that a transaction holds. It outlives its consumer, and neither expires nor moves.
+// Exactly one of Commit, Fail and Interrupt ends it.
+type Claim struct {
+	Queue *Queue
+	Entry *list.Entry
+
+	consumer *Consumer // nil after a restart
+}
+
+// Claim moves a delivery from the consumer to a transaction. It reports false if the consumer no longer holds it.
+func (c *Consumer) Claim(e *list.Entry) (Claim, bool) {
+	if !c.letGo(e) {
+		return Claim{}, false
+	}
+	c.queue.claims++
+	c.reconsider()
+	return Claim{c.queue, e, c}, true
+}
+
+// Reclaim makes a claim of an entry of the queue's that was found held at start.
+func (q *Queue) Reclaim(e *list.Entry) Claim {
+	q.claims++
+	return Claim{Queue: q, Entry: e}
+}
+
+// Commit removes the message.
+func (c Claim) Commit() {
+	c.Entry.List().Remove(c.Entry)
+	c.end()
+}
+
+// Fail puts the message back, as a failed delivery.
+func (c Claim) Fail() {
+	c.makeWay()
+	c.Queue.fail(c.Entry)
+	c.end()
+}
+
+// Interrupt puts the message back, for a transaction that the bus could not finish.
+func (c Claim) Interrupt() {
+	c.makeWay()
+	interrupt(c.Entry)
+	c.end()
+}
+
+func (c Claim) makeWay() {
+	if c.consumer != nil {
+		c.consumer.takeBack()
+	}
+}
+
+func (c Claim) end() {
+	q := c.Queue
+	if q.claims--; q.claims == 0 && (q.consumers == 0 || q.orphaned) {
+		q.usersChanged()
+	}
+}
