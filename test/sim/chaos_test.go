@@ -1,0 +1,189 @@
+package sim_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/Azure/go-amqp"
+
+	"busway/test/sim"
+)
+
+var (
+	firstSeed = flag.Uint64("sim.seed", 1, "the first seed of the runs with random faults")
+	seedCount = flag.Uint64("sim.seeds", 3, "how many seeds to run")
+)
+
+func TestConfirmedMessagesArriveOnceAndInOrderWhateverFails(t *testing.T) {
+	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
+		// A consumer that keeps up has messages removed amid the faults. Without one they are paged, or held back.
+		consuming, busFile := seed%3 == 0, figure
+		if seed%3 == 2 {
+			busFile = edit(figure, "Q1: {member: ME5}", "Q1: {member: ME5, max-depth: 150}")
+		}
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			sim.RunSeed(t, seed, busFile, func(t *testing.T, w *sim.World) {
+				book := &ledger{t: t, confirmed: map[string]int{}, seen: map[string]bool{}, last: map[string]int{}}
+				ctx, stop := context.WithCancel(t.Context())
+				var apps sync.WaitGroup
+				defer apps.Wait()
+				defer stop()
+				for i, name := range []string{"ME1", "ME2", "ME3"} {
+					e, random := w.Engine(name), rand.New(rand.NewPCG(seed, uint64(i)))
+					apps.Go(func() { book.produce(ctx, e, random) })
+				}
+				if owner := w.Engine("ME5"); consuming {
+					apps.Go(func() { book.consume(ctx, owner) })
+				}
+				injectFaults(w, rand.New(rand.NewPCG(seed, 100)))
+				stop()
+				apps.Wait()
+
+				w.Settle()
+				for _, m := range w.Engine("ME5").Take("Q1") {
+					book.record(m, consuming)
+				}
+				book.balance()
+				w.AwaitEmpty()
+				if strings.Contains(w.Log(), "lost history") {
+					t.Error("a power cut was taken for a lost store")
+				}
+			})
+		})
+	}
+}
+
+// injectFaults cuts the power of every engine twice, and cuts connections in between. It leaves all healed.
+func injectFaults(w *sim.World, random *rand.Rand) {
+	hops := [][2]string{{"ME1", "ME3"}, {"ME2", "ME3"}, {"ME3", "ME4"}, {"ME4", "ME5"}}
+	pause := func(most time.Duration) { time.Sleep(time.Duration(random.Int64N(int64(most)))) }
+	for _, hop := range hops {
+		w.Net.SetLatency(hop[0], hop[1], time.Duration(1+random.IntN(10))*time.Millisecond)
+	}
+	for _, e := range w.Engines {
+		e.Disk.SetCommitTime(time.Duration(2+random.IntN(20)) * time.Millisecond)
+	}
+	for _, victim := range random.Perm(2 * len(w.Engines)) {
+		for range 3 {
+			if hop := hops[random.IntN(len(hops))]; random.IntN(2) == 0 {
+				w.Net.CutAfter(hop[0], hop[1], random.IntN(100_000))
+			} else {
+				w.Net.CutAfter(hop[1], hop[0], random.IntN(300))
+			}
+			pause(200 * time.Millisecond)
+		}
+		e := w.Engines[victim%len(w.Engines)]
+		if random.IntN(2) == 0 {
+			e.PowerCut()
+		} else {
+			e.PowerCutInSync(50 * random.IntN(3))
+		}
+		pause(300 * time.Millisecond)
+		e.Start()
+		pause(500 * time.Millisecond)
+	}
+	for _, hop := range hops {
+		w.Net.Heal(hop[0], hop[1])
+	}
+}
+
+// A ledger sets what was confirmed against what was consumed. A message's name is its engine, priority and number.
+type ledger struct {
+	t         *testing.T
+	mu        sync.Mutex
+	confirmed map[string]int // the size of each
+	seen      map[string]bool
+	last      map[string]int // by engine and priority
+}
+
+// produce never sends a message twice, so one that was not confirmed may arrive once or not at all.
+func (l *ledger) produce(ctx context.Context, e *sim.Engine, random *rand.Rand) {
+	number := 0
+	reconnecting(ctx, e, func(session *amqp.Session) error {
+		link, err := session.NewSender(ctx, "Q1@Bus2", nil)
+		for ; err == nil; time.Sleep(time.Duration(random.IntN(60)) * time.Millisecond) {
+			batch := make([]*amqp.Message, 1+random.IntN(8))
+			for i := range batch {
+				priority, size := uint8(3*random.IntN(3)), 20+random.IntN(4000)
+				if random.IntN(50) == 0 {
+					size = 90_000 + random.IntN(200_000)
+				}
+				number++
+				batch[i] = sim.Message(fmt.Sprintf("%s/%d %d", e.Name, priority, number), sim.Priority(priority), sim.Size(size))
+			}
+			var confirmed int
+			confirmed, err = sim.Pipeline(ctx, link, batch)
+			l.mu.Lock()
+			for _, m := range batch[:confirmed] {
+				l.confirmed[sim.Name(m)] = len(m.GetData())
+			}
+			l.mu.Unlock()
+		}
+		return err
+	})
+}
+
+func (l *ledger) consume(ctx context.Context, e *sim.Engine) {
+	reconnecting(ctx, e, func(session *amqp.Session) error {
+		link, err := session.NewReceiver(ctx, "Q1", &amqp.ReceiverOptions{Credit: 50})
+		for err == nil {
+			var m *amqp.Message
+			if m, err = link.Receive(ctx, nil); err == nil {
+				l.record(m, true)
+				err = link.AcceptMessage(ctx, m)
+			}
+		}
+		return err
+	})
+}
+
+func reconnecting(ctx context.Context, e *sim.Engine, use func(*amqp.Session) error) {
+	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+		if c, err := e.Dial(ctx); err == nil {
+			_ = use(c.Session) // it only ever ends by a fault
+			c.Vanish()
+		}
+	}
+}
+
+// record notes a delivery. Where an acknowledgement may have been lost, a message may come again if it says so.
+func (l *ledger) record(m *amqp.Message, mayBeRedelivered bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	name := sim.Name(m)
+	var source string
+	var number int
+	_, err := fmt.Sscan(name, &source, &number)
+	switch size, confirmed := l.confirmed[name]; {
+	case err != nil || !sim.Intact(m) || confirmed && size != len(m.GetData()):
+		l.t.Errorf("%s is damaged", name)
+	case l.seen[name]:
+		if !mayBeRedelivered || earlierDeliveries(m) == 0 {
+			l.t.Errorf("%s is duplicated", name)
+		}
+	case number < l.last[source]:
+		l.t.Errorf("%s comes after number %d", name, l.last[source])
+	}
+	l.seen[name], l.last[source] = true, max(l.last[source], number)
+}
+
+func (l *ledger) balance() {
+	var lost []string
+	for name := range l.confirmed {
+		if !l.seen[name] {
+			lost = append(lost, name)
+		}
+	}
+	if len(lost) > 0 {
+		l.t.Errorf("%d of %d confirmed messages are lost, such as %s", len(lost), len(l.confirmed), lost[0])
+	}
+	if len(l.confirmed) < 300 {
+		l.t.Errorf("only %d messages were confirmed, which proves little", len(l.confirmed))
+	}
+}

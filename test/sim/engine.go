@@ -1,0 +1,202 @@
+package sim
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"busway/internal/admin/api"
+	"busway/internal/engine"
+	"busway/internal/server"
+	"busway/internal/store"
+	"busway/internal/topology"
+)
+
+// An Engine is one engine and its machine, through all their starts. Only Dial may be called beside the test's own
+// goroutine.
+type Engine struct {
+	Name string
+	Disk *Disk
+
+	world   *World
+	address string
+	which   topology.Selection
+	host    *host
+	skew    atomic.Int64
+
+	server  *server.Server // nil while it is stopped
+	stop    context.CancelFunc
+	stopped chan error
+}
+
+func newEngine(w *World, which topology.Selection) *Engine {
+	name := which.Engine.Name
+	return &Engine{Name: name, Disk: newDisk(), world: w, address: which.Engine.Address, which: which, host: &host{network: w.Net, name: name}}
+}
+
+// Running reports whether the engine has been started, and not stopped since.
+func (e *Engine) Running() bool { return e.server != nil }
+
+// Start starts the engine on what its disk holds.
+func (e *Engine) Start() {
+	e.world.t.Helper()
+	e.world.must(e.TryStart())
+}
+
+// TryStart is Start for an engine that may refuse.
+func (e *Engine) TryStart() error {
+	e.host = e.host.restart()
+	s, err := server.Open(context.Background(), server.World{
+		Listen: e.host.listen,
+		Dial:   e.host.dial,
+		Disk:   e.Disk.mount(),
+		Clock:  func() time.Time { return time.Now().Add(time.Duration(e.skew.Load())) },
+		Random: e.world.Random,
+		Log:    slog.New(slog.NewTextHandler((*logWriter)(e.world), nil)),
+	}, e.which, "/data")
+	if err != nil {
+		return err
+	}
+	s.Engine.Store = slowStore{s.Engine.Store, e.Disk}
+	ctx, stop := context.WithCancel(context.Background())
+	stopped := make(chan error, 1)
+	go func() { stopped <- s.Serve(ctx) }()
+	e.server, e.stop, e.stopped = s, stop, stopped
+	return nil
+}
+
+// Stop stops the engine cleanly.
+func (e *Engine) Stop() {
+	e.world.t.Helper()
+	e.stop()
+	if err := e.AwaitExit(); err != nil {
+		e.world.t.Error(err)
+	}
+}
+
+// AwaitExit waits for the engine to end, and returns why it did.
+func (e *Engine) AwaitExit() error {
+	e.world.t.Helper()
+	defer e.stop()
+	e.server = nil
+	select {
+	case err := <-e.stopped:
+		return err
+	case <-time.After(patience):
+		e.world.t.Fatalf("%s does not end", e.Name)
+		return nil
+	}
+}
+
+// Restart stops the engine cleanly, and starts it.
+func (e *Engine) Restart() {
+	e.world.t.Helper()
+	e.Stop()
+	e.Start()
+}
+
+// Reconfigure restarts the engine with another bus file, in which it keeps its address.
+func (e *Engine) Reconfigure(busFile string) {
+	e.world.t.Helper()
+	all := e.world.parse(busFile)
+	e.which = all[slices.IndexFunc(all, func(s topology.Selection) bool { return s.Engine.Name == e.Name })]
+	e.Restart()
+}
+
+// PowerCut stops the engine now. Its peers are told nothing, and its disk keeps only what was synced.
+func (e *Engine) PowerCut() {
+	e.world.t.Helper()
+	e.host.kill()
+	e.bury(e.Disk.afterCrash(0, 0))
+}
+
+// PowerCutInSync is PowerCut between the next write and its sync, if one comes soon. Each block that is not synced
+// survives with the given chance.
+func (e *Engine) PowerCutInSync(percent int) {
+	e.world.t.Helper()
+	const soon = 50 * time.Millisecond
+	seed, done := e.world.Random(), make(chan struct{})
+	cut := sync.OnceValue(func() *vfs.MemFS {
+		defer close(done)
+		e.host.kill()
+		return e.Disk.afterCrash(percent, seed)
+	})
+	e.Disk.onNextSync(func() error {
+		cut()
+		return nil
+	})
+	select {
+	case <-done:
+	case <-time.After(soon):
+	}
+	e.bury(cut())
+}
+
+// bury ends what is left of an engine that nobody can hear any more, and discards what it has written since.
+func (e *Engine) bury(survived *vfs.MemFS) {
+	e.world.t.Helper()
+	e.Stop()
+	e.Disk.beforeSync.Store(nil)
+	e.Disk.files = survived
+}
+
+// SetClockSkew puts the engine's clock ahead of the others.
+func (e *Engine) SetClockSkew(d time.Duration) { e.skew.Store(int64(d)) }
+
+// Status returns what the engine says of its whole bus.
+func (e *Engine) Status() api.Status { return e.server.Admin.Status(context.Background()) }
+
+// Points returns the engine's own message points.
+func (e *Engine) Points() (points []engine.PointStatus) {
+	e.server.Engine.Do(func() { points = e.server.Engine.Points() })
+	return points
+}
+
+// Point returns one of those, or the zero value.
+func (e *Engine) Point(kind engine.Kind, destination string) engine.PointStatus {
+	for _, p := range e.Points() {
+		if p.Kind == kind && p.Destination == destination {
+			return p
+		}
+	}
+	return engine.PointStatus{}
+}
+
+// Depth counts the messages on all the engine's points.
+func (e *Engine) Depth() (depth int64) {
+	for _, p := range e.Points() {
+		depth += p.Depth + p.InDoubt
+	}
+	return depth
+}
+
+// AwaitDepth waits until a point has that many messages.
+func (e *Engine) AwaitDepth(kind engine.Kind, destination string, depth int64) {
+	e.world.t.Helper()
+	e.world.Eventually(string(kind)+" "+destination+" on "+e.Name+" reaches its depth", func() bool {
+		return e.Point(kind, destination).Depth == depth
+	})
+}
+
+// MemoryUsed returns the bytes that the engine's messages take in memory.
+func (e *Engine) MemoryUsed() (bytes int64) {
+	e.server.Engine.Do(func() { bytes = e.server.Engine.Lists().MemoryUsed() })
+	return bytes
+}
+
+// Leftovers counts the stored keys that exist only for messages.
+func (e *Engine) Leftovers() (keys int) {
+	e.world.t.Helper()
+	for _, table := range []store.Table{store.Lists, store.Holders, store.Bodies, store.Messages, store.Spill} {
+		e.world.must(store.Each(context.Background(), e.server.Engine.Store, table, func(store.Pair) error {
+			keys++
+			return nil
+		}))
+	}
+	return keys
+}
