@@ -75,7 +75,9 @@ func edit(busFile string, oldAndNew ...string) string {
 	return strings.NewReplacer(oldAndNew...).Replace(busFile)
 }
 
-func at(address string, level message.Level) string { return address + "?reliability=" + level.String() }
+func at(address string, level message.Level) string {
+	return address + "?reliability=" + level.String()
+}
 
 func equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"time"
 
 	"github.com/Azure/go-amqp"
@@ -19,13 +20,18 @@ type Client struct {
 
 	world  *World
 	conn   *amqp.Conn
-	socket interface{ Close() error }
+	socket net.Conn
+}
+
+// Socket opens a bare connection from Apps to the engine, for what the stock client cannot say.
+func (e *Engine) Socket(ctx context.Context) (net.Conn, error) {
+	return e.world.apps.dial(ctx, e.address)
 }
 
 // Dial connects an application to the engine. It may be called from any goroutine.
 func (e *Engine) Dial(ctx context.Context) (*Client, error) {
 	w := e.world
-	socket, err := w.apps.dial(ctx, e.address)
+	socket, err := e.Socket(ctx)
 	if err != nil {
 		return nil, err
 	}
