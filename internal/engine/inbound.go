@@ -49,6 +49,7 @@ func (e *Engine) Receive(from Source, run uint64, sameFile bool, wake func()) (*
 // arrivals places the messages of one lane, by the same way as an application's.
 type arrivals struct {
 	engine     *Engine
+	lane       stream.Lane
 	to         topology.Address
 	route      topology.Route
 	err        error  // why there is no route
@@ -58,7 +59,7 @@ type arrivals struct {
 }
 
 func (e *Engine) newArrivals(from Source, lane stream.Lane, sameFile bool) *arrivals {
-	a := &arrivals{engine: e, to: topology.Address{Destination: lane.Destination, Bus: lane.Bus}}
+	a := &arrivals{engine: e, lane: lane, to: topology.Address{Destination: lane.Destination, Bus: lane.Bus}}
 	if a.to.Bus == e.Bus.Name {
 		a.to.Bus = ""
 	}
@@ -93,9 +94,20 @@ func (a *arrivals) Obstacle(retry *list.Task) string {
 		return fmt.Sprintf("queue %s is full on %s", a.route.Destination, e.name)
 	case a.route.Link == nil:
 		return fmt.Sprintf("the remote queue point for %s is full on %s", a.route.Destination, e.name)
+	case a.passesAlone(retry):
+		retry.Cancel()
+		return ""
 	default:
 		return fmt.Sprintf("the transmitter queue for %s is full on %s", a.route.Link.Bus, e.name)
 	}
+}
+
+// passesAlone lets a message into a full transmitter queue if its own lane there is empty. The lanes share that limit,
+// so otherwise one that is stuck would stop them all, and a ring of full queues would wait for itself for ever.
+func (a *arrivals) passesAlone(retry *list.Task) bool {
+	next := a.lane
+	next.Hops++
+	return a.engine.Outbound(nextHop(&a.route)).Sender.Empty(next, retry)
 }
 
 func (a *arrivals) quota() *list.Quota {

@@ -32,6 +32,8 @@ type outLane struct {
 	restart    bool
 	queued     bool         // it is in its outlet's line
 	barrier    store.Commit // nothing is sent before this is durable
+
+	onEmpty map[*list.Task]bool
 }
 
 type inFlight struct {
@@ -62,6 +64,13 @@ func (l *outLane) setDoubt(upTo uint64) {
 }
 
 func (l *outLane) empty() bool { return l.list == nil || l.list.Depth() == 0 }
+
+func (l *outLane) wakeWaiters() {
+	for t := range l.onEmpty {
+		l.sender.Set.Schedule(t)
+	}
+	l.onEmpty = nil
+}
 
 // offer puts the lane in line to be sent from.
 func (l *outLane) offer() {
@@ -131,6 +140,9 @@ func (l *outLane) confirm(n uint64) (cost int) {
 	}
 	if len(l.inFlight) == 0 {
 		l.chunksLeft = 0
+	}
+	if l.empty() {
+		l.wakeWaiters()
 	}
 	l.offer()
 	return cost

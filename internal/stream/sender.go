@@ -60,6 +60,19 @@ func (s *Sender) Admits(lane Lane) error {
 	return nil
 }
 
+// Empty reports whether a lane has no message. If it has, retry is scheduled once they are confirmed, or by the next Tick.
+func (s *Sender) Empty(lane Lane, retry *list.Task) bool {
+	l := s.lanes[lane]
+	if l == nil || l.empty() {
+		return true
+	}
+	if l.onEmpty == nil {
+		l.onEmpty = map[*list.Task]bool{}
+	}
+	l.onEmpty[retry] = true
+	return false
+}
+
 // Append adds a message to a lane, which labels it (rule 1). durableWork is as for list.Append.
 func (s *Sender) Append(lane Lane, m *message.Message, durableWork bool) {
 	l := s.lane(lane)
@@ -83,6 +96,7 @@ func (s *Sender) lane(lane Lane) *outLane {
 // Tick lets the floor rise, and forgets the lanes below it. Once a second is often enough.
 func (s *Sender) Tick() {
 	for name, l := range s.lanes {
+		l.wakeWaiters()
 		if l.empty() && l.last <= s.floor && l.held == "" && !l.restart && (l.inDoubt == nil || l.inDoubt.Depth() == 0) {
 			delete(s.lanes, name)
 		}
