@@ -13,6 +13,7 @@ import (
 type drainer struct {
 	conn     *amqp.Conn
 	link     *amqp.Link
+	asking   bool
 	received int
 	drained  chan int
 }
@@ -38,7 +39,7 @@ func newDrainer(t *testing.T, e *sim.Engine, address string) *drainer {
 // drain returns how many messages came before the drain ended.
 func (d *drainer) drain(credit uint32) int {
 	d.conn.Do(func() {
-		d.received = 0
+		d.asking, d.received = true, 0
 		d.link.SetCredit(credit)
 		d.link.Drain()
 	})
@@ -53,7 +54,8 @@ func (d *drainer) Ended(*amqp.Link, amqp.Ending)    { close(d.drained) }
 func (d *drainer) Attached(*amqp.Link)              { d.drained <- 0 }
 
 func (d *drainer) Flow(l *amqp.Link) {
-	if !l.Draining() {
+	if d.asking && !l.Draining() {
+		d.asking = false
 		d.drained <- d.received
 	}
 }
