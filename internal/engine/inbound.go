@@ -143,7 +143,7 @@ func (a *arrivals) Place(m *message.Message) {
 // temporaryTarget returns the queue that a message in a shared lane is for, as long as that is one of the lane's.
 func temporaryTarget(m *message.Message, route *topology.Route) string {
 	lane := route.Lane()
-	if strings.HasPrefix(m.Target, strings.TrimSuffix(lane, "0")) {
+	if unique, ok := strings.CutPrefix(m.Target, strings.TrimSuffix(lane, "0")); ok && !strings.Contains(unique, "_") {
 		return m.Target
 	}
 	return lane
