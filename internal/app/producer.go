@@ -175,7 +175,9 @@ func (p *producer) visit(bool) {
 			delete(p.lines, to)
 		}
 	}
-	p.room = int64(producerCredit - p.waiting)
+	// Credit cannot safely be taken back, so what it lets in must fit in the buffer if the point fills meanwhile.
+	fits := int64(MaxBuffered-p.c.buffered) / 2 / min(p.lastSize, message.InlineSize)
+	p.room = min(int64(producerCredit-p.waiting), max(fits, 1))
 	if !p.anonymous {
 		// With a route that has come to fail, the producer keeps its credit, and each message gets the error.
 		if room, err := p.c.engine.Room(&p.node.route, p.lastSize, &p.retry); err == nil {

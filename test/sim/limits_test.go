@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/Azure/go-amqp"
+
 	"busway/internal/engine"
 	"busway/internal/message"
 	"busway/test/sim"
@@ -45,6 +47,22 @@ func TestAFullQueueHoldsItsProducersBackExactly(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestCreditFromBeforeAQueueFilledDoesNotEndInRefusals(t *testing.T) {
+	const count, size = 450, 80_000
+	sim.Run(t, edit(oneEngine("q: {max-depth: 500}"), "1MiB", "256MiB"), func(t *testing.T, w *sim.World) {
+		a, address := w.Engine("A"), at("q", message.ExpressNonpersistent)
+		link, done := a.Connect().Producer(address).Link, make(chan error, 1)
+		a.Send(address, sim.Series("filler", 500)...)
+		go func() {
+			_, err := sim.Pipeline(t.Context(), link, sim.Series("m", count, sim.Size(size)))
+			done <- err
+		}()
+		w.Settle()
+		a.Connect().ConsumerWith("q", &amqp.ReceiverOptions{Credit: 500, RequestedSenderSettleMode: amqp.SenderSettleModeSettled.Ptr()})
+		equal(t, "sending", <-done, nil)
+	})
 }
 
 func TestAFullQueueHoldsProducersBackAcrossEveryHopAndHoldsUpNoOther(t *testing.T) {
