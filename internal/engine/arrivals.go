@@ -38,7 +38,7 @@ func (e *Engine) MatchArrivals(from Source, items []stream.Item) {
 // temporaryTarget returns the destination that a message in a shared lane is for, as long as that is one of the lane's.
 func temporaryTarget(m *message.Message, route *topology.Route) string {
 	lane := route.Lane()
-	if strings.HasPrefix(m.Target, strings.TrimSuffix(lane, "0")) && topology.IsTemporary(m.Target) {
+	if unique, ok := strings.CutPrefix(m.Target, strings.TrimSuffix(lane, "0")); ok && !strings.Contains(unique, "_") && topology.IsTemporary(m.Target) {
 		return m.Target
 	}
 	return lane
@@ -116,6 +116,11 @@ func (a *arrivals) Obstacle(item *stream.Item, retry *list.Task) string {
 		}
 		return fmt.Sprintf("%s cannot deliver a message, and its link has `on-failure: block`: %v", e.name, err)
 	case full == nil:
+		return ""
+	case a.route.Link != nil && e.Outbound(nextHop(&a.route)).Sender.Empty(laneOf(&a.current), retry):
+		// A message passes a full transmitter queue if its own lane there is empty. The lanes share that limit, so
+		// otherwise one that is stuck would stop them all, and a ring of full queues would wait for itself for ever.
+		retry.Cancel()
 		return ""
 	}
 	switch e.set.Room(full, 0, retry); {
