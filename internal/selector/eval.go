@@ -34,41 +34,63 @@ func (t truth) value() message.Value {
 	}
 }
 
-// test evaluates the node as a condition.
-func (n *node) test(f *message.Fields) truth {
+// asTruth reads a value as a condition.
+func asTruth(v message.Value) truth {
+	if v.Kind != message.KindBool {
+		return unknown
+	}
+	return truthOf(v.Int != 0)
+}
+
+// eval gives null for unknown. It recurses only through itself: with a second function in the cycle, the compiler
+// would move f to the heap.
+func (n *node) eval(f *message.Fields) message.Value {
 	switch n.op {
-	case opAnd:
-		t := yes
-		for i := 0; i < len(n.args) && t != no; i++ {
-			t = min(t, n.args[i].test(f))
-		}
-		return t
-	case opOr:
-		t := no
-		for i := 0; i < len(n.args) && t != yes; i++ {
-			t = max(t, n.args[i].test(f))
-		}
-		return t
+	case opLiteral:
+		return n.literal
+	case opProperty:
+		return f.Property(n.name)
+	case opHeader:
+		return f.Header(n.header)
+	}
+	a := n.args[0].eval(f)
+	switch n.op {
+	case opPlus, opNegate:
+		return signed(n.op, a)
 	case opNot:
-		return yes - n.args[0].test(f)
-	case opEqual, opNotEqual, opLess, opLessOrEqual, opGreater, opGreaterOrEqual:
-		a, b := n.args[0].value(f), n.args[1].value(f)
-		return compare(n.op, &a, &b)
-	case opBetween, opNotBetween:
-		v, low, high := n.args[0].value(f), n.args[1].value(f), n.args[2].value(f)
-		if n.op == opNotBetween {
-			return max(compare(opLess, &v, &low), compare(opGreater, &v, &high))
-		}
-		return min(compare(opGreaterOrEqual, &v, &low), compare(opLessOrEqual, &v, &high))
-	case opIn, opLike:
-		return n.testText(n.args[0].value(f))
+		return (yes - asTruth(a)).value()
 	case opIsNull:
-		return truthOf(n.args[0].value(f).Kind == message.KindNull)
+		return truthOf(a.Kind == message.KindNull).value()
+	case opIn, opLike:
+		return n.testText(a).value()
+	case opAnd:
+		t := asTruth(a)
+		for i := 1; i < len(n.args) && t != no; i++ {
+			t = min(t, asTruth(n.args[i].eval(f)))
+		}
+		return t.value()
+	case opOr:
+		t := asTruth(a)
+		for i := 1; i < len(n.args) && t != yes; i++ {
+			t = max(t, asTruth(n.args[i].eval(f)))
+		}
+		return t.value()
 	}
-	if v := n.value(f); v.Kind == message.KindBool {
-		return truthOf(v.Int != 0)
+	b := n.args[1].eval(f)
+	switch n.op {
+	case opAdd, opSubtract, opMultiply, opDivide, opRemainder:
+		return calculate(n.op, &a, &b)
+	case opJoin:
+		return join(&a, &b)
+	case opBetween:
+		c := n.args[2].eval(f)
+		return min(compare(opGreaterOrEqual, &a, &b), compare(opLessOrEqual, &a, &c)).value()
+	case opNotBetween:
+		c := n.args[2].eval(f)
+		return max(compare(opLess, &a, &b), compare(opGreater, &a, &c)).value()
+	default:
+		return compare(n.op, &a, &b).value()
 	}
-	return unknown
 }
 
 func (n *node) testText(v message.Value) truth {
@@ -86,28 +108,11 @@ func (n *node) testText(v message.Value) truth {
 	return truthOf(found)
 }
 
-// value evaluates the node as an operand. Unknown is null.
-func (n *node) value(f *message.Fields) message.Value {
-	switch n.op {
-	case opLiteral:
-		return n.literal
-	case opProperty:
-		return f.Property(n.name)
-	case opHeader:
-		return f.Header(n.header)
-	case opPlus, opNegate:
-		return signed(n.op, n.args[0].value(f))
-	case opAdd, opSubtract, opMultiply, opDivide, opRemainder:
-		a, b := n.args[0].value(f), n.args[1].value(f)
-		return calculate(n.op, &a, &b)
-	case opJoin:
-		a, b := n.args[0].value(f), n.args[1].value(f)
-		if !isText(&a) || !isText(&b) || len(a.Text)+len(b.Text) > MaxLength {
-			return message.Value{}
-		}
-		return message.Value{Kind: message.KindText, Text: slices.Concat(a.Text, b.Text)}
+func join(a, b *message.Value) message.Value {
+	if !isText(a) || !isText(b) || len(a.Text)+len(b.Text) > MaxLength {
+		return message.Value{}
 	}
-	return n.test(f).value()
+	return message.Value{Kind: message.KindText, Text: slices.Concat(a.Text, b.Text)}
 }
 
 func isText(v *message.Value) bool { return v.Kind == message.KindText || v.Kind == message.KindID }

@@ -18,7 +18,6 @@ const (
 	opRemainder
 	opJoin // + of strings
 
-	// From here on, the result is a truth.
 	opAnd
 	opOr
 	opNot

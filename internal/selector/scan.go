@@ -24,10 +24,17 @@ type token struct {
 
 // A scanner cuts a selector into tokens. The first error sticks, and from then on the token is the end.
 type scanner struct {
-	text  string
-	pos   int // just past token
-	token token
-	err   *Error
+	text        string
+	lastLineEnd int // its offset, or -1
+	pos         int // just past token
+	token       token
+	err         *Error
+}
+
+const lineEnds = "\r\n"
+
+func newScanner(text string) scanner {
+	return scanner{text: text, lastLineEnd: strings.LastIndexAny(text, lineEnds)}
 }
 
 var (
@@ -110,13 +117,9 @@ func (s *scanner) skipBlanks() {
 				return
 			}
 			s.pos += end + len("/**/")
-		case strings.HasPrefix(rest, "--"):
+		case strings.HasPrefix(rest, "--") && s.pos < s.lastLineEnd && strings.IndexByte("0123456789.(", rest[2]) < 0:
 			// JMS has no comments: before a number or a bracket, or with no line end to follow, these are minus signs.
-			end := strings.IndexAny(rest, "\r\n")
-			if end < 0 || strings.IndexByte("0123456789.(", rest[2]) >= 0 {
-				return
-			}
-			s.pos += end
+			s.pos += strings.IndexAny(rest, lineEnds)
 		default:
 			return
 		}

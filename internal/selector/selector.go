@@ -48,7 +48,7 @@ func Parse(text string) (*Selector, error) {
 	if len(text) > MaxLength {
 		return nil, errorAt(text, MaxLength, "a selector may take at most %d bytes", MaxLength)
 	}
-	p := parser{scanner: scanner{text: text}}
+	p := parser{scanner: newScanner(text)}
 	root := p.selector()
 	switch {
 	case p.err != nil:
@@ -66,7 +66,7 @@ func (s *Selector) Matches(m *message.Message, earlierDeliveries uint32) bool {
 		return true
 	}
 	fields := m.Fields(earlierDeliveries)
-	return s.root.test(&fields) == yes
+	return asTruth(s.root.eval(&fields)) == yes
 }
 
 // String returns the text as it was given, or "" for nil.
