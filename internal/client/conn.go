@@ -1,5 +1,5 @@
-// Package client is a small pipelining AMQP 1.0 client: a Sender or a Receiver, each on a connection of its own, and
-// the messages that they carry. It works with any broker, and must not know about engines or what an address means.
+// Package client is a small pipelining AMQP 1.0 client: senders, receivers, local transactions, and the messages that
+// they carry. It works with any broker, and must not know about engines or what an address means.
 package client
 
 import (
@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"busway/internal/amqp"
@@ -22,10 +23,14 @@ const (
 	// answerTimeout bounds connecting and attaching, and again detaching.
 	answerTimeout = 15 * time.Second
 	idleTimeout   = time.Minute
+	// trickleBytes is the size below which a read is too small to be worth its system calls.
+	trickleBytes = 32 << 10
 )
 
 // ErrURL is the error for a malformed URL. It leaves the URL out, since that may hold a password.
 var ErrURL = errors.New("a URL must look like amqp://[user:password@]host[:port], amqps://… or host:port")
+
+var errNoAnswer = fmt.Errorf("no answer within %s", answerTimeout)
 
 // A ConnectError means that no AMQP connection came about.
 type ConnectError struct {
@@ -41,7 +46,7 @@ func (e *ConnectError) Unwrap() error { return e.Err }
 
 var defaultPorts = map[string]string{"amqp": "5672", "amqps": "5671"}
 
-func connect(ctx context.Context, rawURL string) (*amqp.Conn, error) {
+func connect(ctx context.Context, rawURL, clientID string) (*amqp.Conn, error) {
 	if !strings.Contains(rawURL, "://") {
 		rawURL = "amqp://" + rawURL
 	}
@@ -62,89 +67,88 @@ func connect(ctx context.Context, rawURL string) (*amqp.Conn, error) {
 		return nil, &ConnectError{address, err}
 	}
 	password, _ := u.User.Password()
-	conn, err := amqp.Connect(ctx, nc, amqp.Config{
-		ContainerID: "busway-" + rand.Text(), IdleTimeout: idleTimeout,
+	config := amqp.Config{
+		ContainerID: cmp.Or(clientID, uniqueName()), IdleTimeout: idleTimeout,
 		Hostname: u.Hostname(), User: u.User.Username(), Password: password,
-	})
+	}
+	if clientID != "" {
+		config.DesiredCapabilities = wire.Symbols{"sole-connection-for-container"}
+	}
+	conn, err := amqp.Connect(ctx, nc, config)
 	if err != nil {
 		return nil, &ConnectError{address, err}
 	}
 	return conn, nil
 }
 
-// An endpoint is a connection with one link. It answers the callbacks that a sender or a receiver has no use for.
-type endpoint struct {
-	conn *amqp.Conn
-	link *amqp.Link
+func uniqueName() string { return "busway-" + rand.Text() }
 
-	changed  chan struct{} // there may be news for the goroutine that uses the endpoint
-	attached chan struct{}
-	ended    chan struct{} // closed once ending is set
-	ending   amqp.Ending
-	served   chan error
+func withAnswerTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, answerTimeout, errNoAnswer)
 }
 
-type handler interface {
-	amqp.Handler
-	amqp.LinkHandler
+// ConnOptions say who a connection is, and how eagerly it reads.
+type ConnOptions struct {
+	ClientID string        // that no other connection may have, and that scopes subscriptions; "" is none
+	Gather   time.Duration // pause after a small read, which trades latency for larger batches and less CPU
 }
 
-// open connects and attaches. Callbacks go to h, which embeds e.
-func (e *endpoint) open(ctx context.Context, rawURL string, attach wire.Attach, h handler) (err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, fmt.Errorf("no answer within %s", answerTimeout))
+// A Conn is a connection with one session, which its links share. Any goroutine may open links on it.
+type Conn struct {
+	amqp    *amqp.Conn
+	options ConnOptions
+	session *amqp.Session
+	served  chan error
+	links   atomic.Int64 // ever named
+
+	full     atomic.Bool   // reading is paused until a Receiver is emptied
+	emptied  chan struct{} // full may have turned false
+	lastRead int           // bytes of messages; only the reading goroutine uses it
+
+	// These need the connection's mutex.
+	senders     []*Sender
+	touched     []*endpoint // links with news in the current batch
+	transaction []byte      // the current one, if the connection is transacted
+}
+
+// Dial connects to the broker at url.
+func Dial(ctx context.Context, url string, o ConnOptions) (*Conn, error) {
+	ctx, cancel := withAnswerTimeout(ctx)
 	defer cancel()
-	if e.conn, err = connect(ctx, rawURL); err != nil {
-		return err
+	conn, err := connect(ctx, url, o.ClientID)
+	if err != nil {
+		return nil, err
 	}
-	e.changed, e.served = make(chan struct{}, 1), make(chan error, 1)
-	e.attached, e.ended = make(chan struct{}), make(chan struct{})
-	attach.Name = "busway-" + rand.Text()
-	e.conn.Do(func() {
-		var session *amqp.Session
-		if session, err = e.conn.Begin(); err == nil {
-			e.link, err = session.Attach(attach, h)
-		}
-	})
-	if err == nil {
-		go func() { e.served <- e.conn.Serve(h) }()
-		select {
-		case <-e.attached:
-			return nil
-		case <-e.ended:
-			err = e.Err()
-		case <-ctx.Done():
-			err = context.Cause(ctx)
-		}
+	c := &Conn{amqp: conn, options: o, served: make(chan error, 1), emptied: make(chan struct{}, 1)}
+	if conn.Do(func() { c.session, err = conn.Begin() }); err != nil {
+		conn.Close(nil)
+		return nil, err
 	}
-	e.conn.Close(nil)
-	return err
+	go func() {
+		c.served <- conn.Serve(c)
+		close(c.served)
+	}()
+	return c, nil
 }
 
-// Done is closed when the link has ended.
-func (e *endpoint) Done() <-chan struct{} { return e.ended }
-
-// Err says why the link ended. Call it only once Done is closed.
-func (e *endpoint) Err() error {
-	if e.ending.Err != nil {
-		return e.ending.Err
-	}
-	return errors.New("the broker ended the link, and gave no reason")
+// Close ends every link, rolls back any transaction, and waits for the broker's answer. Durable subscriptions stay.
+func (c *Conn) Close() error {
+	c.amqp.Close(nil)
+	return <-c.served
 }
 
-// close detaches, then closes, and waits for the broker's answer to each: only then has it seen all that came before.
-func (e *endpoint) close() error {
-	e.conn.Do(func() { e.link.Detach(true, nil) })
-	var err error
-	select {
-	case <-e.ended:
-		if !e.ending.Local || e.ending.Err != nil {
-			err = e.Err()
-		}
-	case <-time.After(answerTimeout):
-		err = fmt.Errorf("the broker did not answer our detach within %s", answerTimeout)
+// dialFor opens a link on a connection of its own, which closes with it.
+func dialFor[L interface{ own() }](ctx context.Context, url string, o ConnOptions, open func(*Conn) (L, error)) (link L, err error) {
+	c, err := Dial(ctx, url, o)
+	if err != nil {
+		return link, err
 	}
-	e.conn.Close(nil)
-	return cmp.Or(err, <-e.served)
+	if link, err = open(c); err != nil {
+		_ = c.Close() // the link's error says more
+		return link, err
+	}
+	c.amqp.Do(link.own)
+	return link, nil
 }
 
 func signal(ch chan<- struct{}) {
@@ -155,30 +159,46 @@ func signal(ch chan<- struct{}) {
 }
 
 // Attach implements amqp.Handler.
-func (e *endpoint) Attach(l *amqp.Link) {
+func (c *Conn) Attach(l *amqp.Link) {
 	l.Refuse(wire.Errorf(wire.CondNotAllowed, "this client accepts no links"))
 }
 
 // BatchEnd implements amqp.Handler.
-func (e *endpoint) BatchEnd() { signal(e.changed) }
+func (c *Conn) BatchEnd() {
+	for _, s := range c.senders {
+		s.publish()
+	}
+	for _, e := range c.touched {
+		e.touched = false
+		signal(e.changed)
+	}
+	c.touched = c.touched[:0]
+}
 
 // Pump implements amqp.Handler.
-func (e *endpoint) Pump() {}
+func (c *Conn) Pump() {
+	for _, s := range c.senders {
+		s.pump()
+	}
+}
 
-// Attached implements amqp.LinkHandler.
-func (e *endpoint) Attached(*amqp.Link) { close(e.attached) }
+// Throttle implements amqp.Throttler.
+func (c *Conn) Throttle(done <-chan struct{}) {
+	if c.lastRead > 0 && c.lastRead < trickleBytes {
+		time.Sleep(c.options.Gather)
+	}
+	c.lastRead = 0
+	for c.full.Load() {
+		select {
+		case <-c.emptied:
+		case <-done:
+			return
+		}
+	}
+}
 
-// Flow implements amqp.LinkHandler.
-func (e *endpoint) Flow(*amqp.Link) {}
-
-// Transfer implements amqp.LinkHandler.
-func (e *endpoint) Transfer(*amqp.Link, amqp.Fragment) {}
-
-// Outcome implements amqp.LinkHandler.
-func (e *endpoint) Outcome(*amqp.Link, amqp.Outcome) {}
-
-// Ended implements amqp.LinkHandler.
-func (e *endpoint) Ended(_ *amqp.Link, ending amqp.Ending) {
-	e.ending = ending
-	close(e.ended)
+func (c *Conn) resume() {
+	if c.full.Swap(false) {
+		signal(c.emptied)
+	}
 }

@@ -1,45 +1,52 @@
 package client
 
 import (
+	"cmp"
 	"context"
-	"sync/atomic"
-	"time"
+	"errors"
 
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
 )
 
 const (
-	// prefetch is how many messages may be on their way or not yet accepted.
-	prefetch = 4096
-	// inboxBytes is how much may wait for Fetch before the Receiver stops reading. Credit alone does not bound bytes.
+	defaultPrefetch = 4096
+	// inboxBytes is how much may wait for Fetch before a Receiver stops reading. Credit alone does not bound bytes, but
+	// is all that a shared connection has, since its other links wait for answers.
 	inboxBytes = 1 << 20
-	// trickleBytes is the size below which a read is too small to be worth its system calls.
-	trickleBytes = 32 << 10
 )
 
-// ReceiverOptions say how much a Receiver takes, and how eagerly.
+// ErrEnd is what Fetch returns when a browser has seen the whole queue.
+var ErrEnd = errors.New("the queue has no more messages")
+
+// ReceiverOptions say what a Receiver takes, and how much of it.
 type ReceiverOptions struct {
-	Limit  int           // messages to ask for in all; 0 is any number
-	Gather time.Duration // pause after a small read, which trades latency for larger batches and less CPU
+	Limit    int // messages to ask for in all; 0 is any number
+	Prefetch int // messages that may be on their way or not yet accepted; 0 is 4096
+
+	Selector string
+	Browse   bool // look at a queue's messages without taking them
+	Topic    bool // mark the address as a topic, as a Subscription does too
+
+	Subscription    string // its name, within the connection's client ID if there is one
+	Durable, Shared bool   // what kind of Subscription it is
+
+	Conn ConnOptions // only for NewReceiver
 }
 
 // A Receiver takes messages in batches. One goroutine may use it.
 type Receiver struct {
 	endpoint
-	options  ReceiverOptions
-	fetched  inbox
-	messages [][]byte // slices of fetched.data
-
-	full    atomic.Bool   // the inbox is over inboxBytes
-	emptied chan struct{} // full may have turned false
-
-	lastRead int // bytes of messages; only the reading goroutine uses it
+	options    ReceiverOptions
+	fetched    inbox
+	messages   [][]byte   // slices of fetched.data
+	unaccepted []delivery // the end of fetched.deliveries, not yet accepted
 
 	// These need the connection's mutex.
 	inbox           inbox
 	partial         []byte // the fragments so far of a message in several frames
 	taken, accepted int    // taken includes that message
+	drainTo         int    // what taken will be if a browser's last drain uses all its credit
 	closing         bool
 }
 
@@ -55,14 +62,19 @@ type delivery struct {
 	end     int // in data
 }
 
-// NewReceiver connects to the broker at url, and attaches to address.
+// NewReceiver is Conn.Receiver on a connection of its own.
 func NewReceiver(ctx context.Context, url, address string, o ReceiverOptions) (*Receiver, error) {
-	r := &Receiver{options: o, emptied: make(chan struct{}, 1)}
-	attach := wire.Attach{Role: wire.Receiver, Source: &wire.Source{Address: address}, Target: &wire.Target{}}
-	if err := r.open(ctx, url, attach, r); err != nil {
+	return dialFor(ctx, url, o.Conn, func(c *Conn) (*Receiver, error) { return c.Receiver(ctx, address, o) })
+}
+
+// Receiver attaches to address.
+func (c *Conn) Receiver(ctx context.Context, address string, o ReceiverOptions) (*Receiver, error) {
+	o.Prefetch = cmp.Or(o.Prefetch, defaultPrefetch)
+	r := &Receiver{options: o}
+	if err := r.open(ctx, c, c.receiverAttach(address, &o), r); err != nil {
 		return nil, err
 	}
-	r.conn.Do(r.grant)
+	c.amqp.Do(r.grant)
 	return r, nil
 }
 
@@ -72,17 +84,21 @@ func (r *Receiver) Fetch(ctx context.Context) ([][]byte, error) {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		select {
-		case <-r.ended:
+		if r.hasEnded() {
 			return nil, r.Err() // what is in the inbox can no longer be accepted, and will be delivered again
-		default:
 		}
-		r.conn.Do(func() {
+		var atEnd bool
+		r.conn.amqp.Do(func() {
 			r.fetched, r.inbox = r.inbox, inbox{r.fetched.data[:0], r.fetched.deliveries[:0]}
-			r.resume()
+			atEnd = r.taken < r.drainTo && !r.link.Draining() && !r.hasEnded()
+			r.grant()
+			r.conn.resume()
 		})
-		if len(r.fetched.deliveries) > 0 {
+		if r.unaccepted = r.fetched.deliveries; len(r.unaccepted) > 0 {
 			break
+		}
+		if atEnd {
+			return nil, ErrEnd
 		}
 		select {
 		case <-r.changed:
@@ -98,63 +114,56 @@ func (r *Receiver) Fetch(ctx context.Context) ([][]byte, error) {
 	return r.messages, nil
 }
 
-// Accept acknowledges the first n messages of the last Fetch. The others stay with the Receiver until it closes.
+// Accept acknowledges the next n messages of the last Fetch, in the current transaction if there is one. Any that are
+// never accepted stay with the Receiver until it closes.
 func (r *Receiver) Accept(n int) {
-	r.conn.Do(func() {
-		for _, d := range r.fetched.deliveries[:n] {
+	r.conn.amqp.Do(func() {
+		for _, d := range r.unaccepted[:n] {
 			if !d.settled {
-				r.link.Settle(d.id, wire.State{Outcome: wire.Accepted})
+				r.link.Settle(d.id, wire.State{Outcome: wire.Accepted, TxnID: r.conn.transaction})
 			}
 		}
-		r.accepted += n
+		r.unaccepted, r.accepted = r.unaccepted[n:], r.accepted+n
 		r.grant()
 	})
 }
 
-// Close gives back what was not accepted. It returns nil only if the broker has seen every acknowledgement.
+// Close gives back what was not accepted, and keeps a durable subscription. It returns nil only if the broker has seen
+// every acknowledgement.
 func (r *Receiver) Close() error {
-	r.conn.Do(func() {
+	r.conn.amqp.Do(func() {
 		r.closing = true
-		r.resume()
+		r.conn.resume()
 	})
-	return r.close()
+	return r.close(!r.options.Durable)
 }
 
-// grant tops up the credit, in steps large enough to be worth a frame.
+// grant tops up the credit, in steps large enough to be worth a frame. A browser drains each step, and has reached the
+// end when one leaves credit unused.
 func (r *Receiver) grant() {
-	want := prefetch - (r.taken - r.accepted)
+	want := r.options.Prefetch - (r.taken - r.accepted)
 	if r.options.Limit > 0 {
 		want = min(want, r.options.Limit-r.taken)
 	}
-	if credit := int(r.link.Credit()); want-credit >= prefetch/4 || credit == 0 && want > 0 {
-		r.link.SetCredit(uint32(want))
-	}
-}
-
-func (r *Receiver) resume() {
-	if r.full.Swap(false) {
-		signal(r.emptied)
-	}
-}
-
-// Throttle implements amqp.Throttler.
-func (r *Receiver) Throttle(done <-chan struct{}) {
-	if r.lastRead > 0 && r.lastRead < trickleBytes {
-		time.Sleep(r.options.Gather)
-	}
-	r.lastRead = 0
-	for r.full.Load() {
-		select {
-		case <-r.emptied:
-		case <-done:
-			return
+	switch credit := int(r.link.Credit()); {
+	case want <= credit:
+	case !r.options.Browse:
+		if want-credit >= r.options.Prefetch/4 || credit == 0 {
+			r.link.SetCredit(uint32(want))
 		}
+	case r.taken == r.drainTo && !r.link.Draining():
+		r.drainTo += want
+		r.link.SetCredit(uint32(want))
+		r.link.Drain()
 	}
 }
+
+// Flow implements amqp.LinkHandler.
+func (r *Receiver) Flow(*amqp.Link) { r.touch() }
 
 // Transfer implements amqp.LinkHandler.
 func (r *Receiver) Transfer(_ *amqp.Link, f amqp.Fragment) {
-	r.lastRead += len(f.Payload)
+	r.conn.lastRead += len(f.Payload)
 	if f.First {
 		r.taken++
 		r.partial = r.partial[:0]
@@ -162,7 +171,7 @@ func (r *Receiver) Transfer(_ *amqp.Link, f amqp.Fragment) {
 	switch {
 	case r.closing:
 	case f.Aborted:
-		r.taken--
+		r.taken, r.drainTo = r.taken-1, r.drainTo-1
 		r.grant()
 	case f.More:
 		r.partial = append(r.partial, f.Payload...)
@@ -170,8 +179,9 @@ func (r *Receiver) Transfer(_ *amqp.Link, f amqp.Fragment) {
 		in := &r.inbox
 		in.data = append(append(in.data, r.partial...), f.Payload...)
 		in.deliveries = append(in.deliveries, delivery{f.ID, f.Settled, len(in.data)})
-		if len(in.data) >= inboxBytes {
-			r.full.Store(true)
+		r.touch()
+		if r.alone && len(in.data) >= inboxBytes {
+			r.conn.full.Store(true)
 		}
 	}
 }

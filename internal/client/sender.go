@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -18,8 +19,9 @@ const (
 	HeldAfter = 3 * time.Second
 )
 
-// SenderOptions say how a Sender waits.
+// SenderOptions say what a Sender sends to, and how it waits.
 type SenderOptions struct {
+	Topic   bool          // mark the address as a topic
 	Window  int           // sends that may be unconfirmed at once; at least 1
 	Timeout time.Duration // for any one wait for the broker; 0 is no limit
 	Held    func()        // if set, is called during each wait that lasts HeldAfter
@@ -30,8 +32,9 @@ type Sender struct {
 	endpoint
 	options SenderOptions
 
-	batch []byte // messages that the link has not been given yet
+	batch []byte // messages for the link
 	ends  []int  // where each ends in batch
+	given int    // how many of them the link has
 	sent  int
 
 	// confirmed counts the messages before the first that is not accepted. Invariant: sent-confirmed <= Window.
@@ -40,16 +43,30 @@ type Sender struct {
 	blocked   atomic.Bool           // Flush waits for credit or room
 
 	// These need the connection's mutex.
-	accepted []bool // a ring, of the messages from next on
-	next     int    // confirmed, before BatchEnd publishes it
-	total    int    // accepted, in order or not
+	slots []slot // a ring, of the messages from next on
+	next  int    // confirmed, before it is published
+	total int    // accepted, in order or not
 }
 
-// NewSender connects to the broker at url, and attaches to address.
+// A slot is a place in the window.
+type slot struct {
+	number   int
+	accepted bool
+}
+
+// NewSender is Conn.Sender on a connection of its own.
 func NewSender(ctx context.Context, url, address string, o SenderOptions) (*Sender, error) {
-	s := &Sender{options: o, accepted: make([]bool, o.Window)}
-	attach := wire.Attach{Role: wire.Sender, Source: &wire.Source{}, Target: &wire.Target{Address: address}}
-	if err := s.open(ctx, url, attach, s); err != nil {
+	return dialFor(ctx, url, ConnOptions{}, func(c *Conn) (*Sender, error) { return c.Sender(ctx, address, o) })
+}
+
+// Sender attaches to address. In a transaction, a confirmation only says that the message is part of it.
+func (c *Conn) Sender(ctx context.Context, address string, o SenderOptions) (*Sender, error) {
+	s := &Sender{options: o, slots: make([]slot, o.Window)}
+	target := &wire.Target{Address: address}
+	if o.Topic {
+		target.Capabilities = wire.Symbols{topicCapability}
+	}
+	if err := s.open(ctx, c, wire.Attach{Role: wire.Sender, Source: &wire.Source{}, Target: target}, s); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -87,22 +104,35 @@ func (s *Sender) Await(ctx context.Context, n int) (int, error) {
 
 // flush gives the batch to the link, as fast as credit and the socket allow.
 func (s *Sender) flush(ctx context.Context) error {
-	ends, start := s.ends, 0
-	defer func() { s.batch, s.ends = s.batch[:0], s.ends[:0] }()
-	for len(ends) > 0 {
-		s.conn.Do(func() {
-			for ; len(ends) > 0 && s.canSend(); ends, start = ends[1:], ends[0] {
-				s.link.Send(amqp.SendOptions{}, s.batch[start:ends[0]])
-			}
-			s.blocked.Store(len(ends) > 0)
-		})
+	for len(s.ends) > 0 {
+		s.conn.amqp.Do(s.give)
 		if err := s.wait(ctx, func() bool { return !s.blocked.Load() }); err != nil {
+			s.drop()
 			s.refusal.CompareAndSwap(nil, &err) // the rest of the batch is dropped, so nothing may follow it
 			return err
 		}
 	}
 	return nil
 }
+
+// give gives the link as much of the batch as it takes now. It needs the connection's mutex.
+func (s *Sender) give() {
+	for ; s.given < len(s.ends) && s.canSend(); s.given++ {
+		number, start := s.sent-len(s.ends)+s.given, 0
+		if s.given > 0 {
+			start = s.ends[s.given-1]
+		}
+		place := &s.slots[number%len(s.slots)]
+		place.number = number
+		s.link.Send(amqp.SendOptions{Token: place, State: wire.State{TxnID: s.conn.transaction}}, s.batch[start:s.ends[s.given]])
+	}
+	if s.given == len(s.ends) {
+		s.drop()
+	}
+	s.blocked.Store(len(s.ends) > 0)
+}
+
+func (s *Sender) drop() { s.batch, s.ends, s.given = s.batch[:0], s.ends[:0], 0 }
 
 func (s *Sender) canSend() bool { return s.link.Credit() > 0 && s.link.Writable() }
 
@@ -145,12 +175,18 @@ func (s *Sender) wait(ctx context.Context, done func() bool) error {
 	return nil
 }
 
-// Close drops the current batch and disconnects. It returns how many messages the broker accepted in all. After a
+// Close drops the current batch and detaches. It returns how many messages the broker accepted in all. After a
 // refusal, that may include later ones.
 func (s *Sender) Close() (accepted int) {
-	_ = s.close() // a confirmation stands, however the connection ends
-	s.conn.Do(func() { accepted = s.total })
+	_ = s.close(true) // a confirmation stands, however the connection ends
+	s.conn.amqp.Do(func() { accepted = s.total })
 	return accepted
+}
+
+// Attached implements amqp.LinkHandler.
+func (s *Sender) Attached(l *amqp.Link) {
+	s.conn.senders = append(s.conn.senders, s)
+	s.endpoint.Attached(l)
 }
 
 // Outcome implements amqp.LinkHandler.
@@ -158,10 +194,10 @@ func (s *Sender) Outcome(l *amqp.Link, o amqp.Outcome) {
 	if !o.Settled {
 		l.Settle(o.ID, o.State)
 	}
-	// The session has one link, so delivery IDs count its messages, modulo 2³².
-	n := s.next + int(o.ID-uint32(s.next))
+	s.touch()
+	place := o.Token.(*slot)
 	if o.State.Outcome != wire.Accepted {
-		err := fmt.Errorf("message %d was %s", n+1, o.State.Outcome)
+		err := fmt.Errorf("message %d was %s", place.number+1, o.State.Outcome)
 		if o.State.Error != nil {
 			err = fmt.Errorf("%w: %w", err, o.State.Error)
 		}
@@ -169,25 +205,24 @@ func (s *Sender) Outcome(l *amqp.Link, o amqp.Outcome) {
 		return
 	}
 	s.total++
-	for s.accepted[n%len(s.accepted)] = true; s.accepted[s.next%len(s.accepted)]; s.next++ {
-		s.accepted[s.next%len(s.accepted)] = false
+	for place.accepted = true; s.slots[s.next%len(s.slots)].accepted; s.next++ {
+		s.slots[s.next%len(s.slots)].accepted = false
 	}
 }
 
-// BatchEnd implements amqp.Handler.
-func (s *Sender) BatchEnd() {
-	s.confirmed.Store(int64(s.next))
-	signal(s.changed)
-}
+func (s *Sender) publish() { s.confirmed.Store(int64(s.next)) }
 
 // Ended implements amqp.LinkHandler.
 func (s *Sender) Ended(l *amqp.Link, e amqp.Ending) {
-	s.BatchEnd() // a waiter must see the last confirmations before it sees the end
+	s.publish() // a waiter must see the last confirmations before it sees the end
+	// A Sender that the broker ended stays listed, so that a commit finds what it could not send.
+	if e.Local {
+		s.conn.senders = slices.DeleteFunc(s.conn.senders, func(other *Sender) bool { return other == s })
+	}
 	s.endpoint.Ended(l, e)
 }
 
-// Pump implements amqp.Handler.
-func (s *Sender) Pump() {
+func (s *Sender) pump() {
 	if s.blocked.Load() && s.canSend() {
 		s.blocked.Store(false)
 		signal(s.changed)

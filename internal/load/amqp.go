@@ -42,7 +42,7 @@ func (p *amqpProducer) Close() { p.sender.Close() }
 
 // Consumer implements Driver.
 func (d AMQP) Consumer(ctx context.Context, limit int) (Consumer, error) {
-	receiver, err := client.NewReceiver(ctx, d.ReceiveURL, d.ReceiveAddress, client.ReceiverOptions{Limit: limit, Gather: gather})
+	receiver, err := client.NewReceiver(ctx, d.ReceiveURL, d.ReceiveAddress, client.ReceiverOptions{Limit: limit, Conn: client.ConnOptions{Gather: gather}})
 	if err != nil {
 		return nil, err
 	}
