@@ -11,6 +11,7 @@ import (
 	"github.com/Azure/go-amqp"
 
 	"busway/internal/amqp/wire"
+	"busway/internal/codec"
 	"busway/internal/message"
 )
 
@@ -128,7 +129,11 @@ func TestDeliveryRewritesOnlyTheHeaderAndAnnotations(t *testing.T) {
 	if got := decode(t, m.Data); got.Header.DeliveryCount != 0 || got.DeliveryAnnotations != nil || len(got.Annotations) != 1 {
 		t.Errorf("what an earlier hop wrote is kept: %+v", got)
 	}
-	m.Route = m.AppendHop(nil, "A@X")
+	m.Level = message.BestEffort
+	packed := codec.NewReader((&message.Packer{Engine: "A@X"}).Pack(nil, m, now))
+	if err := m.Unpack(&packed, now); err != nil {
+		t.Fatal(err)
+	}
 	data := deliver(&m, 2, now+15_000)
 	if !bytes.HasSuffix(data, encode(t, bare())) {
 		t.Error("the bare message has changed")
@@ -170,7 +175,11 @@ func FuzzAnAdmittedMessageStaysWellFormedThroughEveryEdit(f *testing.F) {
 		}
 		m.SetReplyTo("replies@X")
 		m.MarkException(message.Exception{Text: "why"}, now)
-		m.Route = m.AppendHop(nil, "A@X")
+		m.Level = message.BestEffort
+		packed := codec.NewReader((&message.Packer{Engine: "A@X"}).Pack(nil, m, now))
+		if err := m.Unpack(&packed, now); err != nil {
+			t.Fatal(err)
+		}
 		again, w, err := message.Admit(deliver(&m, 1, now), whole, now)
 		if err != nil || !w.HasReplyTo || again.ReplyTo() != "replies@X" || again.Priority != m.Priority {
 			t.Fatalf("it comes back with reply-to %q and priority %d: %v", again.ReplyTo(), again.Priority, err)
@@ -184,7 +193,10 @@ func FuzzAnAdmittedMessageStaysWellFormedThroughEveryEdit(f *testing.F) {
 func FuzzARecordThatIsReadCanBeWrittenAndDelivered(f *testing.F) {
 	m := message.Message{Data: encode(f, full()), Level: message.BestEffort, Priority: 9, Hops: 1, Target: "t", Arrived: now, Expires: now + 1,
 		Tail: message.Tail{ID: 1, Size: 2}}
-	m.Route = m.AppendHop(nil, "A@X")
+	packed := codec.NewReader((&message.Packer{Engine: "A@X"}).Pack(nil, m, now))
+	if err := m.Unpack(&packed, now); err != nil {
+		f.Fatal(err)
+	}
 	f.Add(append(m.AppendEnvelope(nil), m.Data...))
 	f.Fuzz(func(t *testing.T, record []byte) {
 		var m, again message.Message

@@ -120,9 +120,9 @@ type sink struct {
 	queue string
 }
 
-func (s sink) Place(m *message.Message) { s.placed = append(s.placed, string(m.Data)) }
+func (s sink) Place(item *stream.Item) { s.placed = append(s.placed, string(item.Message.Data)) }
 
-func (s sink) Obstacle(retry *list.Task) string {
+func (s sink) Obstacle(_ *stream.Item, retry *list.Task) string {
 	if !s.full[s.queue] {
 		return ""
 	}
@@ -160,7 +160,7 @@ func (p *pair) transmit() (received []stream.Item) {
 		if p.from.must(err); len(items) == 0 {
 			return received
 		}
-		received, err = stream.DecodeItems(received, (&stream.Encoder{Engine: "A@X"}).Append(nil, items, p.now), p.now)
+		received, err = stream.DecodeItems(received, (&stream.Encoder{Packer: message.Packer{Engine: "A@X"}}).Append(nil, items, p.now), p.now)
 		p.from.must(err)
 	}
 }

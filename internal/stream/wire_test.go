@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"busway/internal/codec"
 	"busway/internal/message"
 	"busway/internal/stream"
 )
@@ -23,7 +24,7 @@ func sampleItems() []stream.Item {
 
 func TestAMessageCrossesWithItsHopCountedAndItsTimeLeft(t *testing.T) {
 	want := sampleItems()
-	transfer := (&stream.Encoder{Engine: "A@X"}).Append(nil, want, 1000)
+	transfer := (&stream.Encoder{Packer: message.Packer{Engine: "A@X"}}).Append(nil, want, 1000)
 	got, err := stream.DecodeItems(nil, transfer, 70_000)
 	if err != nil {
 		t.Fatal(err)
@@ -31,7 +32,7 @@ func TestAMessageCrossesWithItsHopCountedAndItsTimeLeft(t *testing.T) {
 	clear(transfer)
 	for i := range want {
 		if m := &want[i].Message; m.Data != nil {
-			m.Route = m.AppendHop(nil, "A@X")
+			m.Route = codec.AppendUint(codec.AppendBytes(m.Route, "A@X"), uint64(m.Arrived))
 			m.Hops, m.Arrived, m.Expires, m.Tail.ID = 1, 70_000, 70_500, 0
 		}
 	}
@@ -43,7 +44,7 @@ func TestAMessageCrossesWithItsHopCountedAndItsTimeLeft(t *testing.T) {
 // FuzzAReceiverCanRestartAfterAnyTransfer also checks that whatever it places could be stored and read back.
 func FuzzAReceiverCanRestartAfterAnyTransfer(f *testing.F) {
 	for items := sampleItems(); len(items) > 0; items = items[1:] {
-		f.Add((&stream.Encoder{Engine: "A@X"}).Append(nil, items, 1000))
+		f.Add((&stream.Encoder{Packer: message.Packer{Engine: "A@X"}}).Append(nil, items, 1000))
 	}
 	f.Fuzz(func(t *testing.T, transfer []byte) {
 		items, err := stream.DecodeItems(nil, transfer, 1000)
