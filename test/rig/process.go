@@ -89,6 +89,20 @@ func (r *Rig) Kill(engine string) {
 // Signal sends an engine a signal that ends it, and returns how it ended.
 func (r *Rig) Signal(engine string, signal os.Signal) *os.ProcessState {
 	r.t.Helper()
+	p := r.signal(engine, signal)
+	Receive(r.t, engine+" to exit", p.exited)
+	delete(r.running, engine)
+	return p.cmd.ProcessState
+}
+
+// Notify sends an engine a signal that does not end it.
+func (r *Rig) Notify(engine string, signal os.Signal) {
+	r.t.Helper()
+	r.signal(engine, signal)
+}
+
+func (r *Rig) signal(engine string, signal os.Signal) *process {
+	r.t.Helper()
 	p := r.running[engine]
 	if p == nil {
 		r.t.Fatalf("%s is not running", engine)
@@ -97,9 +111,7 @@ func (r *Rig) Signal(engine string, signal os.Signal) *os.ProcessState {
 	if err := p.cmd.Process.Signal(signal); err != nil {
 		r.t.Errorf("cannot signal %s: %v", engine, err)
 	}
-	Receive(r.t, engine+" to exit", p.exited)
-	delete(r.running, engine)
-	return p.cmd.ProcessState
+	return p
 }
 
 func (r *Rig) logPath(engine string) string { return filepath.Join(r.logs, engine+".log") }
