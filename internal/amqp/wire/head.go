@@ -11,9 +11,9 @@ var ErrShort = errors.New("value is cut short")
 // A Head is the start of a value: its constructor and size.
 type Head struct {
 	Described  bool
-	Descriptor uint64 // numeric, even if it was sent as a symbol
+	Descriptor uint64 // the outermost; numeric, even if it was sent as a symbol
 	Code       byte
-	Len        int   // bytes of descriptor, format code and size field
+	Len        int   // bytes of descriptors, format code and size field
 	Size       int64 // bytes that follow those
 }
 
@@ -24,6 +24,11 @@ func ReadHead(b []byte) (Head, error) {
 	if len(b) > 0 && b[0] == CodeDescribed {
 		r := NewReader(b)
 		h.Described, h.Descriptor = true, r.Descriptor()
+		// The value may itself be described, as the body of a transaction's declare is.
+		for r.Code() == CodeDescribed {
+			r.pos++
+			r.Skip()
+		}
 		if r.err != nil {
 			return Head{}, r.err
 		}

@@ -143,6 +143,18 @@ func TestReadHead(t *testing.T) {
 	}
 }
 
+func TestReadHeadPassesOverInnerDescriptors(t *testing.T) {
+	b := unhex("00 53 77 00 53 31 00 a3 01 78 c0 02")
+	if h, err := ReadHead(b); err != nil || h != (Head{true, DescValue, CodeList8, len(b), 2}) {
+		t.Errorf("got %+v, %v", h, err)
+	}
+	for cut := range b {
+		if _, err := ReadHead(b[:cut]); !errors.Is(err, ErrShort) {
+			t.Errorf("cut to %d bytes: %v", cut, err)
+		}
+	}
+}
+
 func TestHostileValuesAreCheap(t *testing.T) {
 	var nested any
 	for range MaxNesting + 1 {
