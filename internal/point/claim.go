@@ -42,8 +42,12 @@ func (c Claim) Fail() {
 
 // Interrupt puts the message back, for a transaction that the bus could not finish.
 func (c Claim) Interrupt() {
-	c.makeWay()
-	interrupt(c.Entry)
+	if c.makeWay(); c.consumer != nil {
+		interrupt(c.Entry)
+	} else {
+		// The delivery that a restart takes for granted is this claim's own, which must count only once.
+		putBack(c.Entry, c.Entry.Attempts.Deliveries+1)
+	}
 	c.end()
 }
 

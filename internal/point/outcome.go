@@ -66,8 +66,10 @@ func (c *Consumer) letGo(e *list.Entry) (wasHeld bool) {
 }
 
 // interrupt puts back a held message that an application may have seen, without holding that against it.
-func interrupt(e *list.Entry) {
-	e.List().SetAttempts(e, list.Attempts{Deliveries: earlierDeliveries(e) + 1, Failures: e.Attempts.Failures})
+func interrupt(e *list.Entry) { putBack(e, earlierDeliveries(e)+1) }
+
+func putBack(e *list.Entry, deliveries uint32) {
+	e.List().SetAttempts(e, list.Attempts{Deliveries: deliveries, Failures: e.Attempts.Failures})
 	e.List().Release(e)
 }
 

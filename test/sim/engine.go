@@ -28,6 +28,7 @@ type Engine struct {
 	which   topology.Selection
 	host    *host
 	skew    atomic.Int64
+	scanned atomic.Int64
 
 	server  *server.Server // nil while it is stopped
 	stop    context.CancelFunc
@@ -62,7 +63,7 @@ func (e *Engine) TryStart() error {
 	if err != nil {
 		return err
 	}
-	s.Engine.Store = slowStore{s.Engine.Store, e.Disk}
+	s.Engine.Store = slowStore{countingStore{s.Engine.Store, &e.scanned}, e.Disk}
 	ctx, stop := context.WithCancel(context.Background())
 	stopped := make(chan error, 1)
 	go func() { stopped <- s.Serve(ctx) }()
@@ -190,13 +191,7 @@ func (e *Engine) MemoryUsed() (bytes int64) {
 }
 
 // Leftovers counts the stored keys that exist only for messages.
-func (e *Engine) Leftovers() (keys int) {
+func (e *Engine) Leftovers() int {
 	e.world.t.Helper()
-	for _, table := range []store.Table{store.Lists, store.Holders, store.Bodies, store.Messages, store.Spill} {
-		e.world.must(store.Each(context.Background(), e.server.Engine.Store, table, func(store.Pair) error {
-			keys++
-			return nil
-		}))
-	}
-	return keys
+	return e.Keys(store.Lists, store.Holders, store.Bodies, store.Messages, store.Spill, store.Pins, store.Index, store.SpillIndex)
 }
