@@ -82,6 +82,14 @@ func (s *Set) Share(m *message.Message) {
 	b.segmentSize += len(m.Data)
 }
 
+// endIdleSegment lets the current segment go once no list refers to it, or it would stay until the next is begun.
+func (s *Set) endIdleSegment() {
+	if b := &s.bodies; b.segment.ID != 0 && b.holders[b.segment.ID].durable == 0 {
+		s.hold(b.segment.ID, false, -1)
+		b.segment = message.Shared{}
+	}
+}
+
 func (s *Set) holdBodies(m *message.Message, durable bool, change int) {
 	s.hold(m.Tail.ID, durable, change)
 	s.hold(m.Shared.ID, durable, change)

@@ -70,9 +70,10 @@ func (l *List) noteExpiry(m *message.Message) {
 // SweptIn returns the last commit in which the list removed an expired message by itself.
 func (l *List) SweptIn() store.Commit { return l.expiry.sweptIn }
 
-// Expire starts to remove the messages whose time is up. Once a second is often enough.
+// Expire starts to remove the messages whose time is up, and frees what is unused. Once a second is often enough.
 func (s *Set) Expire(now int64) {
 	s.now = now
+	s.endIdleSegment()
 	for _, l := range slices.SortedFunc(maps.Keys(s.expiring), func(a, b *List) int { return cmp.Compare(a.id, b.id) }) {
 		x := &l.expiry
 		whole := x.stray != 0 && x.stray <= now && x.nextWalk <= now
