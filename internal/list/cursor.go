@@ -16,6 +16,7 @@ type Cursor struct {
 	returned []*Entry // released behind it, in order
 	inspects bool
 	search   *search
+	skipped  *order // if set, takes note of the held entries that it passes
 }
 
 // NewCursor returns a cursor before the first message. It must be closed.
@@ -71,6 +72,9 @@ func (c *Cursor) advance() *Entry {
 	c.hint = l.seek(c.hint, c.after)
 	e := c.hint
 	for ; e != &l.root && (e.last <= c.after || e.is(isHeld)); e = e.next {
+		if c.skipped != nil && e.last > c.after {
+			c.skipped.note(&e.Message)
+		}
 		c.hint, c.after = e, max(c.after, e.last)
 	}
 	return e

@@ -82,6 +82,7 @@ func (s *Set) Expire(now int64) {
 			delete(s.expiring, l)
 		case x.sweep == nil && (whole || l.headExpired(now)):
 			x.sweep = &sweep{cursor: l.Inspect(), whole: whole, upTo: l.last, soonest: never, step: Task{Run: l.sweepOn}}
+			x.sweep.cursor.skipped = &x.sweep.found // they may come back
 			fallthrough
 		case x.sweep != nil:
 			s.Schedule(&x.sweep.step)
