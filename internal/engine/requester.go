@@ -125,6 +125,21 @@ func (r *Requester) ask(n remote.Note, answered func(remote.Reply, error)) {
 	r.tell(n)
 }
 
+// insist is ask for a request that may be repeated. While it is wanted, it outlasts connections that break within the
+// grace: an engine is not out of reach for having to be redialled.
+func (r *Requester) insist(n remote.Note, wanted func() bool, answered func(remote.Reply, error)) {
+	until := r.engine.now.Add(grace)
+	var retry func(remote.Reply, error)
+	retry = func(reply remote.Reply, err error) {
+		if r.wake == nil && !r.unreachable && r.engine.now.Before(until) && wanted() {
+			r.ask(n, retry)
+		} else {
+			answered(reply, err)
+		}
+	}
+	r.ask(n, retry)
+}
+
 // Next takes the notes of one transfer, in exchange for an empty slice.
 func (r *Requester) Next(spare []remote.Note) ([]remote.Note, error) {
 	const maxNotes = 4096

@@ -34,6 +34,8 @@ type subscription struct {
 	unknown int // how many engines, and commits, have yet to take it in
 	known   []func()
 	deleted bool
+	// unannounced says that it is from an earlier run, and has had no consumer in this one.
+	unannounced bool
 }
 
 // storedSubscription is a durable subscription's record.
@@ -96,6 +98,11 @@ func (e *Engine) subscribe(r *Request) (*subscription, error) {
 	case s.queue.Consumers() > 0 && !(same && s.Shared):
 		return nil, s.inUse()
 	case same:
+		if s.unannounced {
+			// The run that made it may have ended before the other engines knew, and its consumer be trying again.
+			s.unannounced = false
+			e.announce(s, func(string, remote.Reply) {})
+		}
 		return s, nil
 	default:
 		e.unsubscribe(s)
@@ -118,7 +125,11 @@ func (e *Engine) subscribe(r *Request) (*subscription, error) {
 		e.journal.WhenDurable(s.takenIn)
 	}
 	if !r.Route.Temporary {
-		e.announce(s)
+		s.fences = make(map[string]stream.Label, len(e.requesters))
+		for name := range e.requesters {
+			s.fences[name] = stream.Label{N: math.MaxUint64}
+		}
+		e.announce(s, func(engine string, reply remote.Reply) { s.fences[engine] = stream.Label{Run: reply.Run, N: reply.N} })
 	}
 	return s, nil
 }
@@ -134,14 +145,12 @@ func (e *Engine) addSubscription(s *subscription, space *topology.Queue) {
 	e.directory.change(s.Space, func(d *spaceDirectory) { d.here.Add(s.pattern, s) })
 }
 
-// announce tells the other engines of a new subscription. It is known once all that can be reached have answered.
-func (e *Engine) announce(s *subscription) {
-	s.fences = make(map[string]stream.Label, len(e.requesters))
+// announce tells the other engines of a subscription. It is known once all that can be reached have answered.
+func (e *Engine) announce(s *subscription, answered func(engine string, reply remote.Reply)) {
 	s.unknown += len(e.requesters)
 	for name, r := range e.requesters {
-		s.fences[name] = stream.Label{N: math.MaxUint64}
-		r.ask(s.interest(), func(reply remote.Reply, _ error) {
-			s.fences[name] = stream.Label{Run: reply.Run, N: reply.N}
+		r.insist(s.interest(), func() bool { return !s.deleted }, func(reply remote.Reply, _ error) {
+			answered(name, reply)
 			s.takenIn()
 		})
 	}
@@ -190,7 +199,7 @@ func (e *Engine) unsubscribe(s *subscription) {
 
 // recoverSubscription keeps a subscription whether or not the bus file still has its topic space.
 func (e *Engine) recoverSubscription(p store.Pair) (err error) {
-	s := new(subscription)
+	s := &subscription{unannounced: true}
 	if err = json.Unmarshal(p.Value, &s.storedSubscription); err == nil {
 		s.pattern, err = topic.ParsePattern(s.Topic)
 	}
