@@ -50,11 +50,16 @@ func (k *coordinator) Transfer(_ *amqp.Link, f amqp.Fragment) {
 	r := wire.NewReader(message.BodyOf(k.partial))
 	section, command := r.Descriptor(), r.Descriptor()
 	r.List()
+	var id []byte
+	var fail bool
+	if command == wire.DescDischarge {
+		id, fail = r.Binary(), r.Bool()
+	}
 	switch {
 	case r.Err() != nil || section != wire.DescValue || command != wire.DescDeclare && command != wire.DescDischarge:
 		answer(rejected(wire.Errorf(wire.CondDecodeError, "a coordinator takes only declare and discharge")))
 	case command == wire.DescDischarge:
-		k.c.discharge(r.Binary(), r.Bool(), answer)
+		k.c.discharge(id, fail, answer)
 	case !r.Null():
 		answer(rejected(wire.Errorf(wire.CondNotImplemented, "only local transactions are supported, not XA")))
 	default:
