@@ -61,6 +61,7 @@ type connection struct {
 	buffered     int                // bytes of messages that are unfinished, or wait for room
 	opening      map[*consumer]bool // links that wait for their answer
 	transactions map[string]*transaction
+	coordinators map[*amqp.Session]int // how many each session has
 	declared     uint64
 	transacted   int // bytes of messages in open transactions
 	temporaries  map[string]*temporary

@@ -22,6 +22,10 @@ func (c *connection) attachCoordinator(l *amqp.Link) error {
 	offered := wire.Symbols{"amqp:local-transactions", "amqp:multi-txns-per-ssn", "amqp:multi-ssns-per-txn"}
 	l.Accept(wire.Attach{Coordinator: &wire.Coordinator{Capabilities: offered}, MaxMessageSize: maxControlSize}, &coordinator{link: link{Link: l, c: c}})
 	l.SetCredit(coordinatorCredit)
+	if c.coordinators == nil {
+		c.coordinators = map[*amqp.Session]int{}
+	}
+	c.coordinators[l.Session()]++
 	return nil
 }
 
@@ -69,6 +73,9 @@ func (k *coordinator) Transfer(_ *amqp.Link, f amqp.Fragment) {
 
 // Ended implements amqp.LinkHandler. Its open transactions are rolled back.
 func (k *coordinator) Ended(_ *amqp.Link, e amqp.Ending) {
+	if k.c.coordinators[k.Session()]--; k.c.coordinators[k.Session()] == 0 {
+		delete(k.c.coordinators, k.Session())
+	}
 	for _, t := range k.c.transactions {
 		if t.coordinator == k {
 			// What the application had accepted, it had seen. That only counts against it if the application ended.

@@ -183,7 +183,9 @@ func (p *producer) visit(bool) {
 	// Credit cannot safely be taken back, so what it lets in must fit in the buffer if the point fills meanwhile.
 	fits := int64(MaxBuffered-p.c.buffered) / 2 / min(p.lastSize, message.InlineSize)
 	p.room = min(int64(producerCredit-p.waiting), max(fits, 1))
-	if !p.anonymous {
+	// A transaction waits for room at its commit: it may itself hold the messages that fill the point.
+	transacted := p.c.coordinators[p.Session()] > 0 && p.waiting == 0
+	if !p.anonymous && !transacted {
 		// With a route that has come to fail, the producer keeps its credit, and each message gets the error.
 		if room, err := p.c.engine.Room(&p.route, p.lastSize, &p.retry); err == nil {
 			p.room = min(p.room, room-int64(p.waiting))
