@@ -87,7 +87,7 @@ func (m *Message) Unpack(r *codec.Reader, now int64) error {
 	if m.Data == nil {
 		return codec.ErrMalformed
 	}
-	m.Tail.ID, m.Arrived = 0, now
+	m.Tail.ID, m.Keys, m.Arrived = 0, [2]uint32{}, now
 	for _, t := range []*int64{&m.NotBefore, &m.Expires} {
 		if *t != 0 {
 			*t = min(now+*t, latest)
