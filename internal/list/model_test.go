@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"busway/internal/amqp/wire"
 	"busway/internal/list"
 	"busway/internal/message"
 	"busway/internal/store"
@@ -26,18 +27,20 @@ func TestListsAgreeWithPlainSlices(t *testing.T) {
 		}
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		m := &machine{t: t, disk: new(storetest.Memory), budget: rapid.SampledFrom([]int64{50_000, 120_000, 400_000}).Draw(t, "budget")}
+		m := &machine{t: t, now: 1, disk: new(storetest.Memory), budget: rapid.SampledFrom([]int64{50_000, 120_000, 400_000}).Draw(t, "budget")}
 		m.start(make([][]item, len(persistent)))
 		actions := map[string]func(*rapid.T){"": m.check}
 		for name, action := range map[string]func(){
 			"append": m.append, "append large": m.appendLarge, "walk": m.walk, "walk again": m.walk, "new cursor": m.renewCursor,
 			"settle held": m.settleHeld, "fetch": m.fetch, "pause": m.pause, "crash": m.crash,
+			"publish": m.publish, "inspect": m.renewInspector, "return": m.giveAgain, "pin": m.pin, "expire": m.expire,
+			"index": m.index, "sweep out": m.sweepOut,
 			"commit step": func() { m.commitStep() }, "page step": func() { m.pageStep() },
 			"disk step": func() { m.commitStep(); m.pageStep() }, "catch up": func() { m.catchUp() },
 		} {
 			actions[name] = func(*rapid.T) {
 				action()
-				m.set.Settle()
+				m.settle()
 			}
 		}
 		t.Repeat(actions)
@@ -57,13 +60,16 @@ type item struct {
 	commit   store.Commit // it may not leave before this is durable
 	left     bool         // it has been taken since the list was last paused
 	held     *list.Entry
+	key      uint32 // of its correlation ID
+	expires  int64
+	pin      []byte // if set, it is held across a crash
 }
 
 type modelList struct {
 	real    *list.List
 	quota   list.Quota
 	items   []item
-	cursors [2]modelCursor
+	cursors [3]modelCursor // the last inspects
 	changed list.Task
 }
 
@@ -75,6 +81,11 @@ type modelCursor struct {
 	rewound uint64
 	// asleep says that it had nothing to give, and the list has not announced a change since.
 	asleep bool
+	// It may skip the items that do not have its key, if it has one. An inspector may skip those that were ever held.
+	key      uint32
+	inspects bool
+	excused  map[uint64]bool
+	last     *list.Entry // the last that it passed
 }
 
 // A machine drives lists as an engine does, but stops between the steps of each commit and page read.
@@ -86,6 +97,7 @@ type machine struct {
 	set     *list.Set
 	lists   []*modelList
 	made    int
+	now     int64
 
 	sealed         *store.Batch
 	written        bool
@@ -119,8 +131,10 @@ func (m *machine) start(saved [][]item) {
 		} else {
 			l.real = set.New(name, persists)
 		}
-		l.changed.Run = func() { l.cursors[0].asleep, l.cursors[1].asleep = false, false }
+		l.changed.Run = l.wake
 		l.real.Own(&l.quota, &l.changed)
+		m.recoverPins(l, list.Number(found))
+		l.real.Index(false)
 		l.real.Flow()
 		for c := range l.cursors {
 			l.cursors[c] = l.newCursor()
@@ -129,8 +143,14 @@ func (m *machine) start(saved [][]item) {
 	}
 }
 
+func (l *modelList) wake() {
+	for i := range l.cursors {
+		l.cursors[i].asleep = false
+	}
+}
+
 func (l *modelList) newCursor() modelCursor {
-	return modelCursor{real: l.real.NewCursor(), passed: map[uint64]bool{}, rewound: ^uint64(0)}
+	return modelCursor{real: l.real.NewCursor(), passed: map[uint64]bool{}, excused: map[uint64]bool{}, rewound: ^uint64(0)}
 }
 
 func (m *machine) crash() {
@@ -152,22 +172,37 @@ func (l *modelList) index(seq uint64) int {
 	return slices.IndexFunc(l.items, func(it item) bool { return it.seq == seq })
 }
 
-func (m *machine) add(i int, size int, tail message.Tail, durableWork bool) {
+// newMessage returns a message with a body of that size, and one of a few correlation IDs.
+func (m *machine) newMessage(size int, lifetime int64) *message.Message {
 	m.made++
-	it := item{data: append(fmt.Append(nil, m.made), make([]byte, size)...), tail: tail}
-	if persistent[i] || durableWork || tail.ID != 0 {
+	b, mark := wire.BeginList(wire.AppendDescriptor(nil, wire.DescProperties))
+	b = append(wire.AppendString(b, fmt.Sprint(m.made)), bytes.Repeat([]byte{wire.CodeNull}, 4)...)
+	b = wire.EndList(wire.AppendString(b, fmt.Sprint(m.made%correlations)), mark, 6)
+	made := &message.Message{Data: wire.AppendBinary(wire.AppendDescriptor(b, wire.DescData), make([]byte, size)), Level: message.AssuredPersistent, Arrived: 1}
+	if lifetime != 0 {
+		made.Expires = m.now + lifetime
+	}
+	return made
+}
+
+func (m *machine) drawLifetime() int64 { return []int64{0, 0, 3000, 20_000}[m.draw("lifetime", 4)] }
+
+func (m *machine) add(i int, made *message.Message, durableWork bool) {
+	it := item{data: made.Data, tail: made.Tail, expires: made.Expires}
+	if _, it.key = made.IDKeys(); persistent[i] || durableWork || it.tail.ID != 0 {
 		it.commit = m.journal.Open()
 	}
 	l := m.lists[i]
-	it.seq = l.real.Append(&message.Message{Data: it.data, Tail: tail, Level: message.AssuredPersistent, Arrived: 1}, durableWork)
+	it.seq = l.real.Append(made, durableWork)
 	l.items = append(l.items, it)
 }
 
 func (m *machine) append() {
 	i, _ := m.pick()
 	size, durableWork := []int{0, 2000, 9000, 40_000}[m.draw("size", 4)], m.draw("durable work", 4) == 3
+	lifetime := m.drawLifetime()
 	for range 1 + m.draw("count", 20_000/(size+200)+3) {
-		m.add(i, size, message.Tail{}, durableWork)
+		m.add(i, m.newMessage(size, lifetime), durableWork)
 	}
 }
 
@@ -180,7 +215,9 @@ func (m *machine) appendLarge() {
 	}
 	for range m.draw("copies", 3) {
 		i, _ := m.pick()
-		m.add(i, 0, tail, false)
+		made := m.newMessage(0, m.drawLifetime())
+		made.Tail = tail
+		m.add(i, made, false)
 	}
 	m.set.ReleaseTail(tail)
 }
@@ -188,7 +225,9 @@ func (m *machine) appendLarge() {
 // peek checks a cursor against the model, and returns the index of its item, or -1.
 func (m *machine) peek(l *modelList, c *modelCursor) (*list.Entry, int) {
 	e, pending := c.real.Peek()
-	want := slices.IndexFunc(l.items, func(it item) bool { return it.held == nil && !c.passed[it.seq] })
+	want := slices.IndexFunc(l.items, func(it item) bool {
+		return it.held == nil && !c.passed[it.seq] && !c.excused[it.seq] && (c.key == 0 || c.key == it.key)
+	})
 	if e == nil {
 		if want >= 0 && (pending == 0 || pending > l.items[want].seq) {
 			m.t.Fatalf("the cursor has skipped %d, and waits at %d", l.items[want].seq, pending)
@@ -198,7 +237,7 @@ func (m *machine) peek(l *modelList, c *modelCursor) (*list.Entry, int) {
 	}
 	at := l.index(e.Seq)
 	switch {
-	case c.asleep:
+	case c.asleep && c.key == 0:
 		m.t.Fatalf("%d became available unannounced", e.Seq)
 	case at < 0 || l.items[at].held != nil:
 		m.t.Fatalf("the cursor gives %d, which is removed or held", e.Seq)
@@ -227,21 +266,21 @@ func (m *machine) compare(e *list.Entry, it *item) {
 
 func (m *machine) walk() {
 	_, l := m.pick()
-	c, pattern := &l.cursors[m.draw("cursor", 2)], rapid.SliceOfN(rapid.SampledFrom([]string{"take", "remove", "pass"}), 1, 3).Draw(m.t, "pattern")
+	c, pattern := &l.cursors[m.draw("cursor", len(l.cursors))], rapid.SliceOfN(rapid.SampledFrom([]string{"take", "remove", "pass"}), 1, 3).Draw(m.t, "pattern")
 	for step := range 1 + m.draw("steps", 100) {
 		e, at := m.peek(l, c)
 		if e == nil {
 			return
 		}
-		switch pattern[step%len(pattern)] {
-		case "take":
+		switch action := pattern[step%len(pattern)]; {
+		case action == "take" && !c.inspects:
 			l.real.Take(e)
 			l.items[at].held, l.items[at].left = e, true
-		case "remove":
+		case action == "remove":
 			l.remove(e)
 		default:
 			c.real.Pass(e)
-			c.passed[e.Seq] = true
+			c.passed[e.Seq], c.last = true, e
 		}
 	}
 }
@@ -254,9 +293,11 @@ func (l *modelList) remove(e *list.Entry) {
 
 func (l *modelList) release(e *list.Entry) {
 	l.real.Release(e)
-	l.items[l.index(e.Seq)].held = nil
+	it := &l.items[l.index(e.Seq)]
+	it.held, it.pin = nil, nil
 	for i := range l.cursors {
 		c := &l.cursors[i]
+		c.excused[e.Seq] = c.inspects
 		delete(c.passed, e.Seq)
 		c.rewound = min(c.rewound, e.Seq)
 	}
@@ -305,6 +346,7 @@ func (m *machine) renewCursor() {
 	c := &l.cursors[m.draw("cursor", 2)]
 	c.real.Close()
 	*c = l.newCursor()
+	m.maySearch(l, c)
 }
 
 // pause stops a list as its last consumer does, may append meanwhile, and starts it again.
@@ -318,7 +360,7 @@ func (m *machine) pause() {
 	}
 	l.real.Pause(l.real.Recovered())
 	for range m.draw("appends", 3) {
-		m.add(i, 2000, message.Tail{}, false)
+		m.add(i, m.newMessage(2000, 0), false)
 		m.commitStep()
 	}
 	l.real.Flow()
@@ -334,7 +376,8 @@ func (m *machine) commitStep() bool {
 		for i, l := range m.lists {
 			for _, it := range l.items {
 				if persistent[i] {
-					m.sealing[i] = append(m.sealing[i], item{seq: it.seq, data: it.data, tail: it.tail, attempts: it.attempts})
+					m.sealing[i] = append(m.sealing[i], item{seq: it.seq, data: it.data, tail: it.tail, attempts: it.attempts,
+						key: it.key, expires: it.expires, pin: it.pin})
 				}
 			}
 		}
@@ -365,7 +408,7 @@ func (m *machine) pageStep() bool {
 }
 
 func (m *machine) catchUp() (worked bool) {
-	for m.set.Settle(); m.commitStep() || m.pageStep(); m.set.Settle() {
+	for m.settle(); m.commitStep() || m.pageStep(); m.settle() {
 		worked = true
 	}
 	return worked
@@ -402,13 +445,14 @@ func (m *machine) drain() {
 			if e, _ := m.peek(l, c); e != nil {
 				l.remove(e)
 				waits = 0
-			} else if !m.catchUp() || waits > 100 {
+			} else if !m.catchUp() && len(l.items) > 0 || waits > 100 {
 				m.t.Fatalf("the cursor never reaches %d", l.items[0].seq)
 			}
 		}
 	}
+	m.set.Expire(m.now)
 	m.catchUp()
-	if keys := m.disk.Count(store.Lists, store.Holders, store.Bodies, store.Messages, store.Spill); keys != 0 || m.set.MemoryUsed() != 0 {
+	if keys := m.disk.Count(store.Lists, store.Holders, store.Bodies, store.Messages, store.Spill, store.Index, store.SpillIndex); keys != 0 || m.set.MemoryUsed() != 0 {
 		m.t.Fatalf("%d keys and %d bytes of memory are left", keys, m.set.MemoryUsed())
 	}
 }
