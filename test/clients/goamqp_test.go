@@ -124,6 +124,27 @@ func TestGoAMQPClosesWithoutMarkingPrefetchedMessages(t *testing.T) {
 	}
 }
 
+func TestGoAMQPSelectsOnEitherEngine(t *testing.T) {
+	r, ctx := startBuses(t), rig.Context(t)
+	selecting := func(selector string) *amqp.ReceiverOptions {
+		return &amqp.ReceiverOptions{Filters: []amqp.LinkFilter{amqp.NewSelectorFilter(selector)}}
+	}
+	for _, engine := range []string{"ME1", "ME2"} {
+		queue := "near." + engine
+		sender := r.Sender("ME3Gateway", queue, nil)
+		for size, name := range []string{"small", "large"} {
+			check(t, sender.Send(ctx, &amqp.Message{Value: name, ApplicationProperties: map[string]any{"size": uint8(size)}}, nil))
+		}
+		take(t, r.Receiver(engine, queue, selecting("size > 0")), "large")
+		take(t, r.Receiver(engine, queue, nil), "small")
+
+		_, err := r.Session(engine).NewReceiver(ctx, queue, selecting("size > > 0"))
+		if e, ok := errors.AsType[*amqp.Error](err); !ok || e.Condition != amqp.ErrCondInvalidField || !strings.Contains(e.Description, "position 8") {
+			t.Errorf("a bad selector on %s: %v", engine, err)
+		}
+	}
+}
+
 // take accepts the next message, which must have the given value.
 func take(t *testing.T, receiver *amqp.Receiver, value any) *amqp.Message {
 	t.Helper()

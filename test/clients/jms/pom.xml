@@ -5,7 +5,7 @@
   <groupId>busway</groupId>
   <artifactId>jms-tests</artifactId>
   <version>0</version>
-  <description>Apache Qpid JMS against running engines. `go test ./test/clients` starts them and runs this.</description>
+  <description>Qpid JMS and Spring JMS against running engines. `go test ./test/clients` starts them and runs this.</description>
 
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
@@ -17,6 +17,18 @@
       <groupId>org.apache.qpid</groupId>
       <artifactId>qpid-jms-client</artifactId>
       <version>2.10.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-jms</artifactId>
+      <version>7.1.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-context</artifactId>
+      <version>7.1.0</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -50,17 +62,23 @@
         </configuration>
       </plugin>
       <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <version>3.8.1</version>
+      </plugin>
+      <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.3</version>
         <configuration>
+          <argLine>-XX:TieredStopAtLevel=1</argLine>
           <failIfNoTests>true</failIfNoTests>
           <properties>
             <configurationParameters>
               junit.jupiter.execution.timeout.default = 2 m
+              junit.jupiter.execution.timeout.thread.mode.default = separate_thread
             </configurationParameters>
           </properties>
           <systemPropertyVariables>
-            <org.slf4j.simpleLogger.defaultLogLevel>warn</org.slf4j.simpleLogger.defaultLogLevel>
+            <org.slf4j.simpleLogger.defaultLogLevel>error</org.slf4j.simpleLogger.defaultLogLevel>
           </systemPropertyVariables>
         </configuration>
       </plugin>

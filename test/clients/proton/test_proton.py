@@ -4,7 +4,7 @@ import os
 import unittest
 import uuid
 
-from proton import Message, int32, symbol, ulong
+from proton import Described, Message, int32, symbol, ulong
 from proton.reactor import AtMostOnce
 from proton.utils import BlockingConnection, BlockingReceiver, LinkDetached
 
@@ -69,6 +69,11 @@ class ProtonTest(unittest.TestCase):
         self.assertTrue(got.body == sent.body, "the body has changed")
         self.assertFalse(got.inferred, "the value has become a data section")
         self.assertEqual(repr(got.properties), repr(properties))
+
+    def test_body_may_be_a_described_value(self) -> None:
+        body = Described(symbol("example:point"), [3, 4])
+        self.connect("ME1").create_sender(self.near).send(Message(body=body))
+        self.assertEqual(take(self.connect("ME2").create_receiver(self.near)).body, body)
 
     def test_presettled_and_unsettled_messages_keep_their_order(self) -> None:
         connection = self.connect("ME1")

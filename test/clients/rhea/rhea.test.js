@@ -124,3 +124,18 @@ test("an unknown bus ends only its link", async (t) => {
   await send(connection.open_sender(queue), { body: "after" });
   assert.equal((await messages(connection.open_receiver(queue))()).body, "after");
 });
+
+for (const engine of ["ME1", "ME2"]) {
+  // rhea sends a small number as unsigned.
+  test(`a selector on ${engine} picks by a number, and leaves the rest`, async (t) => {
+    const queue = `near.${randomUUID()}`;
+    const sender = connect(t, "ME3Gateway").open_sender(queue);
+    await send(sender, { body: "small", application_properties: { size: 1 } });
+    await send(sender, { body: "large", application_properties: { size: 7 } });
+
+    const connection = connect(t, engine);
+    const source = { address: queue, filter: rhea.filter.selector("size > 5") };
+    assert.equal((await messages(connection.open_receiver({ source }))()).body, "large");
+    assert.equal((await messages(connection.open_receiver(queue))()).body, "small");
+  });
+}

@@ -2,7 +2,6 @@ package busway.jms;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
-import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import jakarta.jms.InvalidDestinationException;
 import jakarta.jms.JMSContext;
@@ -53,9 +52,5 @@ class AddressTest extends BusTest {
         assertMentions("can only send", assertThrows(JMSException.class, () -> session.createConsumer(farFromBus1)));
         send(near, "after");
         expect("after", session.createConsumer(near));
-    }
-
-    private static void assertMentions(String phrase, JMSException exception) {
-        assertTrue(exception.getMessage().contains(phrase), exception.getMessage());
     }
 }

@@ -2,6 +2,7 @@ package busway.jms;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import jakarta.jms.Connection;
 import jakarta.jms.ConnectionFactory;
@@ -14,6 +15,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.TimeUnit;
 import org.apache.qpid.jms.JmsConnectionFactory;
 import org.apache.qpid.jms.JmsQueue;
 import org.junit.jupiter.api.AfterEach;
@@ -23,7 +26,9 @@ abstract class BusTest {
     /** Bounds every wait, in milliseconds. Only a hang should reach it. */
     static final long PATIENCE = 60_000;
 
-    private final String id = UUID.randomUUID().toString();
+    /** Keeps the names of this test apart from those of any other. */
+    final String id = UUID.randomUUID().toString();
+
     private final List<Connection> connections = new ArrayList<>();
 
     /** A queue on ME1. */
@@ -73,6 +78,27 @@ abstract class BusTest {
         Message message = receive(consumer);
         assertEquals(text, message.getBody(String.class));
         return message;
+    }
+
+    static void expectAll(MessageConsumer consumer, String... texts) throws JMSException {
+        for (String text : texts) {
+            expect(text, consumer);
+        }
+    }
+
+    static int deliveryCount(Message message) throws JMSException {
+        return message.getIntProperty("JMSXDeliveryCount");
+    }
+
+    static void assertMentions(String phrase, Exception exception) {
+        assertTrue(exception.getMessage().contains(phrase), exception.getMessage());
+    }
+
+    /** Waits for what a listener puts in a queue. */
+    static <T> T next(BlockingQueue<T> events) throws InterruptedException {
+        T event = events.poll(PATIENCE, TimeUnit.MILLISECONDS);
+        assertNotNull(event, "the listener was not called");
+        return event;
     }
 
     @AfterEach

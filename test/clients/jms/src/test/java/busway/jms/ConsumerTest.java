@@ -12,18 +12,16 @@ import jakarta.jms.Message;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.MessageProducer;
 import jakarta.jms.Session;
-import org.apache.qpid.jms.JmsConnectionFactory;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Credit, order, acknowledgement and redelivery. */
-class ConsumerTest extends BusTest {
+class ConsumerTest extends EitherEngineTest {
     @ParameterizedTest
     @ValueSource(ints = {0, 1, 1000})
     void receiveNoWaitFindsExactlyWhatIsQueued(int prefetch) throws JMSException {
-        String url = url("ME1") + "?jms.prefetchPolicy.all=" + prefetch;
-        MessageConsumer consumer = connect(new JmsConnectionFactory(url)).createSession().createConsumer(near);
+        MessageConsumer consumer = connect("jms.prefetchPolicy.all=" + prefetch).createSession().createConsumer(near);
         assertNull(consumer.receiveNoWait());
         assertNull(consumer.receive(10));
 
@@ -45,7 +43,7 @@ class ConsumerTest extends BusTest {
             int priority = Character.digit(text.charAt(0), 10);
             producer.send(session.createTextMessage(text), DeliveryMode.PERSISTENT, priority, 0);
         }
-        MessageConsumer consumer = session.createConsumer(near);
+        MessageConsumer consumer = session().createConsumer(near);
         for (String text : new String[] {"9a", "9b", "7a", "4a", "4b", "0a"}) {
             expect(text, consumer);
         }
@@ -54,12 +52,12 @@ class ConsumerTest extends BusTest {
     @Test
     void unacknowledgedMessageIsRedeliveredAndCounted() throws JMSException {
         send(near, "acknowledged", "seen");
-        try (Session session = connect(factory("ME1")).createSession(Session.CLIENT_ACKNOWLEDGE)) {
+        try (Session session = session(Session.CLIENT_ACKNOWLEDGE)) {
             MessageConsumer consumer = session.createConsumer(near);
             expect("acknowledged", consumer).acknowledge();
             assertFalse(expect("seen", consumer).getJMSRedelivered());
         }
-        MessageConsumer consumer = session("ME1").createConsumer(near);
+        MessageConsumer consumer = session().createConsumer(near);
         Message again = expect("seen", consumer);
         assertTrue(again.getJMSRedelivered());
         assertEquals(2, again.getIntProperty("JMSXDeliveryCount"));
@@ -71,7 +69,7 @@ class ConsumerTest extends BusTest {
         String[] texts = {"1", "2", "3", "4", "5", "6", "7", "8"};
         send(near, texts);
         for (String text : texts) {
-            try (Session session = session("ME1")) {
+            try (Session session = session()) {
                 assertFalse(expect(text, session.createConsumer(near)).getJMSRedelivered(), text);
             }
         }
