@@ -95,7 +95,7 @@ func (e *Engine) subscribe(r *Request) (*subscription, error) {
 	case !r.Resume && s.Shared != r.Shared:
 		return nil, fmt.Errorf("%w: the subscription %q exists, and is shared where this is not, or the reverse; unsubscribe first",
 			ErrNotAllowed, s.label())
-	case s.queue.Consumers() > 0 && !(same && s.Shared):
+	case s.queue.Consumers() > 0 && (!same || !s.Shared):
 		return nil, s.inUse()
 	case same:
 		if s.unannounced {

@@ -119,7 +119,7 @@ func (h *bareHandler) Outcome(_ *amqp.Link, o amqp.Outcome) {
 }
 
 func (h *bareHandler) Ended(l *amqp.Link, e amqp.Ending) {
-	h.ended = fmt.Errorf("the link %s has ended: %v", l.Name(), e.Err)
+	h.ended = fmt.Errorf("the link %s has ended: %+v", l.Name(), e)
 }
 
 // until calls step under the connection's mutex whenever there is news, until it reports true.

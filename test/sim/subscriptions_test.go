@@ -282,7 +282,7 @@ func TestAStalledSubscriberCostsNeitherMemoryNorTheOthersTheirMessages(t *testin
 
 func TestUnsubscribingFreesTheStore(t *testing.T) {
 	for name, after := range map[string]func(*sim.Engine){
-		"at once":                func(*sim.Engine) {},
+		"at once":           func(*sim.Engine) {},
 		"after a power cut": func(e *sim.Engine) { e.PowerCut(); e.Start() },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -134,7 +134,7 @@ func TestMessagesExpireWithNobodyConsuming(t *testing.T) {
 }
 
 func TestAStrayThatWasHeldWhenItsTimeCameExpiresOnceItIsBack(t *testing.T) {
-	sim.Run(t, oneEngine("q: {}"), func(t *testing.T, w *sim.World) {
+	sim.Run(t, oneEngine("q: {}"), func(_ *testing.T, w *sim.World) {
 		a := w.Engine("A")
 		a.Send("q", sim.Message("lasting"), sim.Message("brief", sim.Lifetime(time.Second)))
 		r := a.Connect().Consumer("q", 2)
