@@ -130,12 +130,17 @@ func (r *Receiver) Accept(n int) {
 
 // Close gives back what was not accepted, and keeps a durable subscription. It returns nil only if the broker has seen
 // every acknowledgement.
-func (r *Receiver) Close() error {
+func (r *Receiver) Close() error { return r.leave(!r.options.Durable) }
+
+// Unsubscribe is Close, but deletes a durable subscription.
+func (r *Receiver) Unsubscribe() error { return r.leave(true) }
+
+func (r *Receiver) leave(closed bool) error {
 	r.conn.amqp.Do(func() {
 		r.closing = true
 		r.conn.resume()
 	})
-	return r.close(!r.options.Durable)
+	return r.close(closed)
 }
 
 // grant tops up the credit, in steps large enough to be worth a frame. A browser drains each step, and has reached the

@@ -2,6 +2,9 @@ package load
 
 import (
 	"context"
+	"crypto/rand"
+	"fmt"
+	"strconv"
 	"time"
 
 	"busway/internal/client"
@@ -18,41 +21,83 @@ type AMQP struct {
 
 // Producer implements Driver.
 func (d AMQP) Producer(ctx context.Context, o Options) (Producer, error) {
-	sender, err := client.NewSender(ctx, d.URL, d.Address, client.SenderOptions{Window: min(o.Window, o.Count)})
+	conn, err := client.Dial(ctx, d.URL, client.ConnOptions{})
 	if err != nil {
 		return nil, err
 	}
-	return &amqpProducer{ctx, sender, client.Outgoing{Durable: !o.NonPersistent}}, nil
+	p := &amqpProducer{ctx: ctx, conn: conn, message: client.Outgoing{Durable: !o.NonPersistent}}
+	if o.MessageIDs {
+		p.idPrefix = IDPrefix()
+	}
+	p.sender, err = conn.Sender(ctx, d.Address, client.SenderOptions{Window: min(o.Window, o.Count), Topic: o.Subscribers > 0})
+	if err == nil && o.Transaction > 0 {
+		if p.transactions, err = conn.Transact(ctx); err != nil {
+			err = fmt.Errorf("cannot start a transaction: %w", err)
+		}
+	}
+	if err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
 }
 
+// IDPrefix returns what a new producer's message IDs start with, in the shape and length that Qpid JMS gives them.
+func IDPrefix() string { return "ID:" + (rand.Text() + rand.Text())[:36] + ":1:1:1-" }
+
 type amqpProducer struct {
-	ctx     context.Context
-	sender  *client.Sender
-	message client.Outgoing
+	ctx      context.Context
+	conn     *client.Conn
+	sender   *client.Sender
+	message  client.Outgoing
+	idPrefix string
+
+	transactions *client.Transactions
+	committed    int
 }
 
 func (p *amqpProducer) Send(body []byte) error {
-	p.message.Body = body
-	return p.sender.Send(p.ctx, &p.message)
+	m := &p.message
+	if m.Body = body; p.idPrefix != "" {
+		m.ID, m.Created = strconv.AppendInt(append(m.ID[:0], p.idPrefix...), int64(p.sender.Sent()+1), 10), time.Now()
+	}
+	return p.sender.Send(p.ctx, m)
 }
 
-func (p *amqpProducer) Await(n int) (int, error) { return p.sender.Await(p.ctx, n) }
+func (p *amqpProducer) Await(n int) (int, error) {
+	if p.transactions == nil {
+		return p.sender.Await(p.ctx, n)
+	}
+	if n > p.committed {
+		if err := p.transactions.Commit(p.ctx); err != nil {
+			return p.committed, err
+		}
+		p.committed = p.sender.Sent()
+	}
+	return p.committed, nil
+}
 
-func (p *amqpProducer) Close() { p.sender.Close() }
+func (p *amqpProducer) Close() { _ = p.conn.Close() } // a confirmation stands, however the connection ends
 
-// Consumer implements Driver.
-func (d AMQP) Consumer(ctx context.Context, limit int) (Consumer, error) {
-	receiver, err := client.NewReceiver(ctx, d.ReceiveURL, d.ReceiveAddress, client.ReceiverOptions{Limit: limit, Conn: client.ConnOptions{Gather: gather}})
+// Consumer implements Driver. Subscriptions have fixed names, so that a load removes any that a killed one left.
+func (d AMQP) Consumer(ctx context.Context, o Options, n int) (Consumer, error) {
+	options := client.ReceiverOptions{Limit: o.Limit(), Conn: client.ConnOptions{Gather: gather}}
+	if o.Subscribers > 0 {
+		options.Subscription, options.Durable, options.Shared = fmt.Sprintf("busway-bench-%d", n+1), true, true
+	}
+	receiver, err := client.NewReceiver(ctx, d.ReceiveURL, d.ReceiveAddress, options)
 	if err != nil {
 		return nil, err
 	}
-	return amqpConsumer{receiver, limit}, nil
+	return amqpConsumer{receiver, options.Limit}, nil
 }
 
 type amqpConsumer struct {
 	*client.Receiver
 	limit int
 }
+
+func (c amqpConsumer) Close() error { return c.Unsubscribe() }
 
 func (c amqpConsumer) Receive(ctx context.Context, handle func(body []byte) error) error {
 	for taken := 0; c.limit == 0 || taken < c.limit; {

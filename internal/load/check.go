@@ -3,6 +3,7 @@ package load
 import (
 	"errors"
 	"fmt"
+	"time"
 )
 
 // Faults counts the messages that failed the check. It is the error of a load that has any.
@@ -18,16 +19,25 @@ func (f Faults) Error() string {
 		f.Lost, f.Duplicated, f.OutOfOrder, f.Changed)
 }
 
+func (f *Faults) add(more Faults) {
+	f.Lost += more.Lost
+	f.Duplicated += more.Duplicated
+	f.OutOfOrder += more.OutOfOrder
+	f.Changed += more.Changed
+}
+
 // ErrNotOurs stops a load before it consumes an application's messages.
 var ErrNotOurs = errors.New("the queue holds a message that no load sent, which was left there: use a queue of its own")
 
-// A checker judges arrivals. When only receiving, it takes messages of any run, from wherever each producer's begin.
+// A checker judges one consumer's arrivals. When only receiving, it takes messages of any run, from wherever each
+// producer's begin.
 type checker struct {
 	run       *run
 	trails    map[source]*trail
 	received  int
 	leftovers int
 	faults    Faults
+	completed time.Time // when the last message arrived
 }
 
 // A trail is what has arrived from one source.

@@ -19,15 +19,17 @@ import (
 type Driver interface {
 	// Producer opens a producer that lasts until ctx ends or it is closed.
 	Producer(ctx context.Context, o Options) (Producer, error)
-	// Consumer opens a consumer that takes at most limit messages, or any number if limit is 0.
-	Consumer(ctx context.Context, limit int) (Consumer, error)
+	// Consumer opens a consumer that takes at most o.Limit messages. If o has subscribers, it is the nth, from 0, and
+	// gets a copy of all that is sent from now on.
+	Consumer(ctx context.Context, o Options, n int) (Consumer, error)
 }
 
 // A Producer sends messages in order. One goroutine uses it.
 type Producer interface {
 	// Send starts sending body, and does not keep it. It may buffer until Await has to wait.
 	Send(body []byte) error
-	// Await waits until the first n messages are confirmed, and returns how many are, which may be more.
+	// Await waits until the first n messages are confirmed, and returns how many are, which may be more. In a load
+	// with transactions, it is a commit that confirms: an Await that has to wait commits all that has been sent.
 	Await(n int) (int, error)
 	Close()
 }
@@ -47,6 +49,9 @@ type Options struct {
 	Size          int  // bytes in each body, at least MinSize
 	Producers     int  // each with its own connection
 	Window        int  // unconfirmed sends allowed to each producer
+	Transaction   int  // if above 0, the messages in each transaction, whose commit is waited for; it replaces Window
+	Subscribers   int  // if above 0, the destination is a topic, and has so many durable subscribers
+	MessageIDs    bool // give each message an ID and a timestamp, as JMS does
 	NonPersistent bool // the broker need not store the messages
 	SendOnly      bool // build a backlog
 	ReceiveOnly   bool // drain Count messages that earlier loads of the same Size left
@@ -54,6 +59,9 @@ type Options struct {
 	Stall    time.Duration  // give up after this long with no confirmation and no arrival
 	Progress func(done int) // if set, is told several times a second how many messages are through
 }
+
+// MaxSubscribers bounds Options.Subscribers, since each has a connection.
+const MaxSubscribers = 10_000
 
 // Defaults returns the pipelined load of 1 KiB persistent messages.
 func Defaults() Options {
@@ -70,6 +78,12 @@ func (o Options) validate() error {
 		return fmt.Errorf("producers is %d, and must be from 1 to the count", o.Producers)
 	case o.Window < 1:
 		return fmt.Errorf("window is %d, and must be at least 1", o.Window)
+	case o.Transaction < 0:
+		return fmt.Errorf("transaction is %d, and cannot be negative", o.Transaction)
+	case o.Subscribers < 0 || o.Subscribers > MaxSubscribers:
+		return fmt.Errorf("subscribers is %d, and must be from 0 to %d", o.Subscribers, MaxSubscribers)
+	case o.Subscribers > 0 && (o.SendOnly || o.ReceiveOnly):
+		return errors.New("subscribers last only as long as their load, so they exclude send-only and receive-only")
 	case o.Stall <= 0:
 		return fmt.Errorf("stall is %s, and must be more than 0", o.Stall)
 	case o.SendOnly && o.ReceiveOnly:
@@ -78,18 +92,29 @@ func (o Options) validate() error {
 	return nil
 }
 
+// Limit is how many messages a consumer may take, or 0 for any number.
+func (o Options) Limit() int {
+	if o.ReceiveOnly {
+		return o.Count
+	}
+	return 0
+}
+
+// Copies is how many times each message is delivered.
+func (o Options) Copies() int { return max(o.Subscribers, 1) }
+
 // share is how many of the messages one producer sends.
 func (o Options) share(producer int) int { return (o.Count + o.Producers - 1 - producer) / o.Producers }
 
 // A Result is what a load measured.
 type Result struct {
 	Confirmed int
-	Received  int // without duplicates and leftovers
+	Received  int // by all subscribers together, without duplicates and leftovers
 	Leftovers int // messages of earlier loads, which were taken and ignored
 	Faults    Faults
 
 	Elapsed  time.Duration // from the first send to the last receipt; when only sending, to the last confirmation
-	Rate     float64       // messages a second over Elapsed
+	Rate     float64       // messages, or subscribers' copies, a second over Elapsed
 	P50, P99 time.Duration // from a send to its confirmation
 }
 
@@ -115,6 +140,9 @@ type run struct {
 func Run(ctx context.Context, d Driver, o Options) (Result, error) {
 	if err := o.validate(); err != nil {
 		return Result{}, err
+	}
+	if o.Transaction > 0 {
+		o.Window = o.Transaction
 	}
 	r := &run{Options: o, id: rand.Uint32(), bodies: newBodies(o.Size)}
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -146,11 +174,13 @@ func Run(ctx context.Context, d Driver, o Options) (Result, error) {
 // drive connects everything before it starts the clock.
 func (r *run) drive(ctx context.Context, d Driver) (result Result, err error) {
 	group, ctx := errgroup.WithContext(ctx)
-	var consumer Consumer
-	if !r.SendOnly {
-		if consumer, err = d.Consumer(ctx, r.receiveLimit()); err != nil {
-			return result, err
+	var consumers []Consumer
+	for !r.SendOnly && len(consumers) < r.Copies() {
+		consumer, openErr := d.Consumer(ctx, r.Options, len(consumers))
+		if openErr != nil {
+			return result, openErr
 		}
+		consumers = append(consumers, consumer)
 		defer func() {
 			if closeErr := consumer.Close(); err == nil {
 				err = closeErr
@@ -167,32 +197,36 @@ func (r *run) drive(ctx context.Context, d Driver) (result Result, err error) {
 		producers = append(producers, p)
 	}
 
-	check := newChecker(r)
+	checks := make([]*checker, len(consumers))
 	latencies := make([][]time.Duration, len(producers))
 	start := time.Now()
-	var end time.Time
 	for i, p := range producers {
 		group.Go(func() (err error) {
 			latencies[i], err = r.produce(p, i)
 			return err
 		})
 	}
-	if consumer != nil {
-		group.Go(func() (err error) {
-			end, err = r.consume(ctx, consumer, check)
-			return err
-		})
+	for i, consumer := range consumers {
+		checks[i] = newChecker(r)
+		group.Go(func() error { return r.consume(ctx, consumer, checks[i]) })
 	}
 	err = group.Wait()
-	if end.IsZero() {
-		end = time.Now()
-	}
 
-	result = Result{Confirmed: int(r.confirmed.Load()), Elapsed: end.Sub(start)}
+	result = Result{Confirmed: int(r.confirmed.Load()), Elapsed: time.Since(start)}
 	through := result.Confirmed
-	if consumer != nil {
-		result.Received, result.Leftovers, result.Faults = check.received, check.leftovers, check.verdict()
-		through = result.Received
+	if len(checks) > 0 {
+		var last time.Time
+		for _, check := range checks {
+			result.Received += check.received
+			result.Leftovers += check.leftovers
+			result.Faults.add(check.verdict())
+			if check.completed.After(last) {
+				last = check.completed
+			}
+		}
+		if through = result.Received; through == r.Count*len(checks) {
+			result.Elapsed = last.Sub(start)
+		}
 	}
 	if result.Elapsed > 0 {
 		result.Rate = float64(through) / result.Elapsed.Seconds()
@@ -203,29 +237,20 @@ func (r *run) drive(ctx context.Context, d Driver) (result Result, err error) {
 	return result, err
 }
 
-func (r *run) receiveLimit() int {
-	if r.ReceiveOnly {
-		return r.Count
-	}
-	return 0
-}
-
-// consume returns when the last message arrived, or the zero time if it never did.
-func (r *run) consume(ctx context.Context, c Consumer, check *checker) (end time.Time, err error) {
+func (r *run) consume(ctx context.Context, c Consumer, check *checker) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	err = c.Receive(ctx, func(body []byte) error {
+	return c.Receive(ctx, func(body []byte) error {
 		if err := check.add(body); err != nil {
 			return err
 		}
 		r.taken.Add(1)
-		if check.received == r.Count && end.IsZero() {
-			end = time.Now()
+		if check.received == r.Count && check.completed.IsZero() {
+			check.completed = time.Now()
 			time.AfterFunc(linger, cancel)
 		}
 		return nil
 	})
-	return end, err
 }
 
 // watch reports progress until ctx ends or the load stalls.
@@ -251,7 +276,7 @@ func (r *run) watch(ctx context.Context) error {
 			if r.SendOnly {
 				taken = confirmed
 			}
-			r.Progress(min(int(taken), r.Count))
+			r.Progress(min(int(taken)/r.Copies(), r.Count))
 		}
 	}
 }

@@ -18,6 +18,8 @@ type fakeBroker struct {
 	tamper func(n uint32, body []byte) [][]byte
 	delay  time.Duration // before each wait for confirmations ends
 
+	subscriptions []chan []byte // if there are any, only the last is tampered with
+
 	mu             sync.Mutex
 	maxUnconfirmed int
 }
@@ -36,7 +38,7 @@ type fakeProducer struct {
 }
 
 type fakeConsumer struct {
-	*fakeBroker
+	queue chan []byte
 	limit int
 }
 
@@ -44,8 +46,13 @@ func (b *fakeBroker) Producer(context.Context, Options) (Producer, error) {
 	return &fakeProducer{fakeBroker: b}, nil
 }
 
-func (b *fakeBroker) Consumer(_ context.Context, limit int) (Consumer, error) {
-	return fakeConsumer{b, limit}, nil
+func (b *fakeBroker) Consumer(_ context.Context, o Options, _ int) (Consumer, error) {
+	if o.Subscribers == 0 {
+		return fakeConsumer{b.queue, o.Limit()}, nil
+	}
+	subscription := make(chan []byte, cap(b.queue))
+	b.subscriptions = append(b.subscriptions, subscription)
+	return fakeConsumer{queue: subscription}, nil
 }
 
 func (*fakeProducer) Close() {}
@@ -58,8 +65,15 @@ func (p *fakeProducer) Send(body []byte) error {
 	p.sent++
 	p.maxUnconfirmed = max(p.maxUnconfirmed, p.sent-p.confirmed)
 	l, _ := readLabel(body)
+	queue := p.queue
+	if last := len(p.subscriptions) - 1; last >= 0 {
+		queue = p.subscriptions[last]
+		for _, subscription := range p.subscriptions[:last] {
+			subscription <- slices.Clone(body)
+		}
+	}
 	for _, m := range p.tamper(l.number, slices.Clone(body)) {
-		p.queue <- m
+		queue <- m
 	}
 	return nil
 }
@@ -166,6 +180,33 @@ func TestSoundLoadIsMeasured(t *testing.T) {
 		}
 		if broker.maxUnconfirmed != o.Window {
 			t.Errorf("%d sends were unconfirmed at once, want %d", broker.maxUnconfirmed, o.Window)
+		}
+	})
+}
+
+func TestEverySubscribersCopyIsChecked(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := small()
+		o.Subscribers = 3
+		got, err := Run(t.Context(), newFakeBroker(), o)
+		if err != nil || got.Received != 1500 || got.Rate != 1500/got.Elapsed.Seconds() {
+			t.Errorf("got %+v, %v", got, err)
+		}
+		broker := newFakeBroker()
+		broker.tamper = at(250, drop)
+		if _, err := Run(t.Context(), broker, o); !errors.Is(err, Faults{Lost: 1}) {
+			t.Errorf("with one copy lost: %v", err)
+		}
+	})
+}
+
+func TestTransactionsAreWholeAndWaitedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		broker, o := newFakeBroker(), small()
+		o.Transaction = 150
+		// The last of four transactions is sent after three commits.
+		if got, err := Run(t.Context(), broker, o); err != nil || got.Elapsed != 3*broker.delay || broker.maxUnconfirmed != 150 {
+			t.Errorf("got %+v, %v, with %d sends in a transaction", got, err, broker.maxUnconfirmed)
 		}
 	})
 }
