@@ -28,6 +28,8 @@ changed bytes. The rate runs from the first send to the last receipt. A failed c
 Give it a queue of its own: it stops at any message that it did not make.`,
 		Example: `  busway bench
   busway bench --producers 64 --window 1 --count 200000
+  busway bench --transaction 100
+  busway bench prices/bench --subscribers 10 --count 100000
   busway bench Q1@Bus2 --receive-url 127.0.0.1:5683 --receive-address Q1
   busway bench --send-only && busway bench --receive-only`,
 		Args: argsBetween(0, 1),
@@ -58,11 +60,15 @@ Give it a queue of its own: it stops at any message that it did not make.`,
 	flags.IntVar(&o.Size, "size", o.Size, "`bytes` in each body")
 	flags.IntVar(&o.Producers, "producers", o.Producers, "producers, each with its own connection")
 	flags.IntVar(&o.Window, "window", o.Window, "unconfirmed sends allowed to each producer; 1 waits for each")
+	flags.IntVar(&o.Transaction, "transaction", 0, "send in transactions of `N` messages, and wait for each commit")
+	flags.IntVar(&o.Subscribers, "subscribers", 0, "publish to `N` durable subscribers, with ADDRESS as a topic")
+	flags.BoolVar(&o.MessageIDs, "message-ids", false, "give each message an ID and a timestamp, as JMS does")
 	flags.BoolVar(&o.NonPersistent, "non-persistent", false, "send messages that are not durable")
 	flags.BoolVar(&o.SendOnly, "send-only", false, "only send, to build a backlog")
 	flags.BoolVar(&o.ReceiveOnly, "receive-only", false, "only receive, from a backlog that was sent with the same --size")
 	flags.DurationVar(&o.Stall, "timeout", o.Stall, "fail when nothing moves for this long")
 	flags.BoolVar(&asJSON, "json", false, "print the result as JSON, even if the check fails")
+	cmd.MarkFlagsMutuallyExclusive("window", "transaction")
 	return cmd
 }
 
@@ -80,9 +86,13 @@ func runLoad(cmd *cobra.Command, driver load.Driver, o load.Options) (load.Resul
 
 func benchText(o load.Options, r load.Result) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s msg/s (%s/s): %s messages of %s in %s\n",
-		humanize.Comma(int64(r.Rate)), humanize.IBytes(uint64(r.Rate*float64(o.Size))),
-		humanize.Comma(int64(o.Count)), humanize.IBytes(uint64(o.Size)), r.Elapsed.Round(time.Millisecond))
+	unit, audience := "msg", ""
+	if o.Subscribers > 0 {
+		unit, audience = "deliveries", " to "+counted(o.Subscribers, "subscriber")
+	}
+	fmt.Fprintf(&out, "%s %s/s (%s/s): %s messages of %s%s in %s\n",
+		humanize.Comma(int64(r.Rate)), unit, humanize.IBytes(uint64(r.Rate*float64(o.Size))),
+		humanize.Comma(int64(o.Count)), humanize.IBytes(uint64(o.Size)), audience, r.Elapsed.Round(time.Millisecond))
 	if !o.ReceiveOnly {
 		fmt.Fprintf(&out, "confirmed after %s (p50), %s (p99)\n", r.P50.Round(time.Microsecond), r.P99.Round(time.Microsecond))
 	}

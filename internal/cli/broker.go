@@ -15,6 +15,10 @@ func addURLFlag(cmd *cobra.Command, url *string) {
 	cmd.Flags().StringVar(url, "url", "amqp://127.0.0.1:5672", "the engine or broker, as amqp://[user:password@]host:port or host:port")
 }
 
+func addTopicFlag(cmd *cobra.Command, topic *bool) {
+	cmd.Flags().BoolVar(topic, "topic", false, "mark ADDRESS as a topic, as JMS does; a topic space's name needs no mark")
+}
+
 // withAdvice adds the likely fix to a client's error.
 func withAdvice(err error) error {
 	refusal, refused := errors.AsType[*wire.Error](err)

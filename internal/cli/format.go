@@ -16,7 +16,7 @@ import (
 func formatBody(out *bytes.Buffer, encoded []byte) error {
 	body, err := client.DecodeBody(encoded)
 	if err != nil {
-		return fmt.Errorf("%w; it stays on the queue, and --json will take it", err)
+		return fmt.Errorf("%w; it stays on the queue, and --json can print it", err)
 	}
 	if body.Value != nil {
 		return writeJSON(out, jsonValue(body.Value))

@@ -49,6 +49,7 @@ Every flag can also be set in the environment: --url as BUSWAY_URL, --reply-to a
 		newCheckCommand(),
 		newSendCommand(),
 		newReceiveCommand(),
+		newBrowseCommand(),
 		newBenchCommand(),
 		newStatusCommand(),
 	)

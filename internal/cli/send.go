@@ -31,6 +31,8 @@ type sendCommand struct {
 	url, file  string
 	count      int
 	timeout    time.Duration
+	delay      time.Duration
+	topic      bool
 	asJSON     bool
 	priority   uint8
 	properties []string
@@ -57,6 +59,7 @@ A file, or anything that is not UTF-8, goes as bytes.`,
 		RunE: s.run,
 	}
 	addURLFlag(cmd, &s.url)
+	addTopicFlag(cmd, &s.topic)
 	flags := cmd.Flags()
 	flags.StringVar(&s.file, "file", "", "send the file at `PATH` as one message")
 	flags.IntVar(&s.count, "count", 0, "send BODY or the file `N` times, or only the first N lines")
@@ -64,6 +67,8 @@ A file, or anything that is not UTF-8, goes as bytes.`,
 	flags.BoolVar(&s.asJSON, "json", false, "print the counts and the first and last message ID as JSON")
 	flags.Uint8Var(&s.priority, "priority", 0, "`0-9`; 9 goes first (default: the destination's)")
 	flags.DurationVar(&s.message.TTL, "ttl", 0, "let the messages expire after this long (default: never)")
+	flags.DurationVar(&s.delay, "delay", 0, "deliver each message no sooner than this long after it is sent")
+	flags.StringVar(&s.message.GroupID, "group", "", "the `ID` of the message group (JMSXGroupID)")
 	flags.StringVar(&s.message.ReplyTo, "reply-to", "", "the `ADDRESS` for answers")
 	flags.StringVar(&s.message.CorrelationID, "correlation-id", "", "the `ID` of the message that this one answers")
 	flags.StringArrayVar(&s.properties, "property", nil, "a string property, as `NAME=VALUE`; may be repeated")
@@ -83,7 +88,7 @@ func (s *sendCommand) run(cmd *cobra.Command, args []string) error {
 	address := args[0]
 	var warned time.Time
 	s.sender, err = client.NewSender(ctx, s.url, address, client.SenderOptions{
-		Window: sendWindow, Timeout: s.timeout,
+		Window: sendWindow, Timeout: s.timeout, Topic: s.topic,
 		Held: func() {
 			if time.Since(warned) > time.Minute {
 				warned = time.Now()
@@ -112,6 +117,12 @@ func (s *sendCommand) prepare(cmd *cobra.Command) error {
 	const maxTTL = math.MaxUint32 * time.Millisecond
 	if ttl := s.message.TTL; cmd.Flags().Changed("ttl") && (ttl < time.Millisecond || ttl > maxTTL) {
 		return fmt.Errorf("--ttl is %s, and must be from 1ms to %s", ttl, maxTTL.Truncate(time.Hour))
+	}
+	if s.delay < 0 {
+		return fmt.Errorf("--delay is %s, and cannot be negative", s.delay)
+	}
+	if ttl := s.message.TTL; ttl > 0 && ttl <= s.delay {
+		return fmt.Errorf("--ttl is %s, so the messages would expire during their --delay of %s", ttl, s.delay)
 	}
 	if s.priority > message.MaxPriority {
 		return fmt.Errorf("--priority is %d, and must be from 0 to %d", s.priority, message.MaxPriority)
@@ -163,6 +174,9 @@ func (s *sendCommand) send(ctx context.Context, body []byte) error {
 	m := &s.message
 	m.ID, m.Created = s.appendID(m.ID[:0], s.sender.Sent()+1), time.Now()
 	m.Body, m.Text = body, s.file == "" && utf8.Valid(body)
+	if s.delay > 0 {
+		m.Due = m.Created.Add(s.delay)
+	}
 	return s.sender.Send(ctx, m)
 }
 

@@ -10,9 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,7 +26,8 @@ func newStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show the engines, links and message points of a bus",
-		Long: `Show the engines, links and message points of a whole bus, and why messages wait.
+		Long: `Show the engines, links, message points and subscriptions of a whole bus, why messages wait, and the open
+requests of consumers whose messages are on another engine.
 
 Any engine's admin address answers for its bus. The exit code is 0 whenever it answers, however unhealthy the bus.`,
 		Example: `  busway status
@@ -78,88 +77,4 @@ func getFromAdmin(ctx context.Context, admin, path string, v any) ([]byte, error
 		return nil, fmt.Errorf("cannot read the answer from %s (%w): %s", req.URL.Host, err, hint)
 	}
 	return append(indented.Bytes(), '\n'), nil
-}
-
-func formatStatus(s api.Status) []byte {
-	var out bytes.Buffer
-	fmt.Fprintf(&out, "Bus %s\n", printable(s.Bus))
-
-	var engines, links, points [][]string
-	for _, e := range s.Engines {
-		engines = append(engines, []string{e.Name, withReason(e.State, e.Reason)})
-	}
-	for _, l := range s.Links {
-		links = append(links, []string{l.Bus, l.Gateway, withReason(l.State, l.Reason)})
-	}
-	var inDoubt int64
-	for _, p := range s.Points {
-		inDoubt += p.InDoubt
-		points = append(points, []string{p.ID, strconv.FormatInt(p.Depth, 10), oldest(p), pointNotes(p)})
-	}
-	writeTable(&out, "ENGINE\tSTATE", engines)
-	writeTable(&out, "LINK TO\tGATEWAY\tSTATE", links)
-	writeTable(&out, "POINT\tDEPTH\tOLDEST\tNOTES", points)
-	if inDoubt > 0 {
-		fmt.Fprintf(&out, "\nIN DOUBT: %s, sent but perhaps not received, and kept for an operator to decide.\n",
-			counted(inDoubt, "message"))
-	}
-	return out.Bytes()
-}
-
-func writeTable(out *bytes.Buffer, heading string, rows [][]string) {
-	if len(rows) == 0 {
-		return
-	}
-	lines := []string{"", heading}
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = cmp.Or(printable(cell), "-")
-		}
-		lines = append(lines, strings.Join(row, "\t"))
-	}
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, strings.Join(lines, "\n")) // writes to a bytes.Buffer cannot fail
-	_ = table.Flush()
-}
-
-func withReason(state, reason string) string {
-	if reason == "" {
-		return state
-	}
-	return state + ": " + reason
-}
-
-func oldest(p api.Point) string {
-	if p.Depth == 0 {
-		return ""
-	}
-	return time.Duration(p.OldestSeconds * float64(time.Second)).Round(time.Second).String()
-}
-
-// pointNotes says what is particular to a point, the most urgent first.
-func pointNotes(p api.Point) string {
-	var notes []string
-	if p.InDoubt > 0 {
-		notes = append(notes, fmt.Sprintf("%d IN DOUBT", p.InDoubt))
-	}
-	if p.WaitingFor != "" {
-		notes = append(notes, "waiting: "+p.WaitingFor)
-	}
-	if p.Consumers != nil {
-		notes = append(notes, counted(*p.Consumers, "consumer"))
-	}
-	if p.Owner != "" {
-		notes = append(notes, "for "+p.Owner)
-	}
-	if p.Received != nil {
-		notes = append(notes, fmt.Sprintf("%d received from %s", *p.Received, p.SourceEngine))
-	}
-	return strings.Join(notes, "; ")
-}
-
-func counted[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

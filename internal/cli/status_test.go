@@ -48,6 +48,28 @@ IN DOUBT: 12 messages, sent but perhaps not received, and kept for an operator t
 	}
 }
 
+func TestStatusOfSubscriptionsAndRequests(t *testing.T) {
+	admin := serveStatus(t, `{"bus": "Bus1", "points": [
+		{"id": "queue:q:ME1", "depth": 1, "consumers": 0, "waiting_for": "no consumer is attached"},
+		{"id": "remote-queue:r:ME2", "owner": "ME1", "requests": [{"consumer": "app", "selector": "a = 1", "credit": 9, "age_seconds": 2}]},
+		{"id": "subscription:prices:ME1:##audit", "subscription": "##audit", "topic": "fx/*", "selector": "b = 2", "consumers": 0}]}`)
+	const want = `Bus Bus1
+
+POINT               DEPTH  OLDEST  NOTES
+queue:q:ME1         1      0s      waiting: no consumer is attached
+remote-queue:r:ME2  0      -       for ME1; 1 open request
+
+SUBSCRIPTION                     TOPIC  DEPTH  OLDEST  NOTES
+subscription:prices:ME1:##audit  fx/*   0      -       0 consumers; selector: b = 2
+
+REQUEST AT          CONSUMER  CREDIT  AGE  SELECTOR
+remote-queue:r:ME2  app       9       2s   a = 1
+`
+	if got, err := runRoot(t.Context(), nil, "status", "--admin", admin); err != nil || got != want {
+		t.Errorf("got %v and\n%s\nwant\n%s", err, got, want)
+	}
+}
+
 func TestStatusWithoutAnAnswer(t *testing.T) {
 	for _, admin := range []string{closedAddress(t), serveStatus(t, "<html>"), serveStatus(t, "{}") + "/elsewhere", "amqp://127.0.0.1"} {
 		_, err := runRoot(t.Context(), nil, "status", "--admin", admin)
