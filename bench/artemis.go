@@ -50,9 +50,11 @@ func startArtemis(ctx context.Context, l *lab, routes map[route]bool) (map[route
 	}
 	local := amqpDriver("", near, localQueue, near, localQueue)
 	return map[route]load.Driver{
-		oneEngine: local,
-		inMemory:  local,
-		oneLink:   amqpDriver("", near, outboundQueue, far, inboundQueue),
+		oneEngine:  local,
+		inMemory:   local,
+		transacted: local,
+		topic:      amqpDriver("", near, topicName, near, topicName),
+		oneLink:    amqpDriver("", near, outboundQueue, far, inboundQueue),
 	}, serveArtemis(ctx, l, home, "artemis-near", near, localQueue+","+outboundQueue, bridge)
 }
 
@@ -75,7 +77,7 @@ func fetchArtemis(ctx context.Context, l *lab, dir string) error {
 // serveArtemis runs a broker as `artemis create` makes it, with its journal tuned to the disk, plus any extra settings.
 func serveArtemis(ctx context.Context, l *lab, home, name string, port int, queues, extra string) error {
 	err := execute(ctx, nil, filepath.Join(home, "bin", "artemis"), "create", "--silent", "--name", name,
-		"--user", "bench", "--password", "bench", "--allow-anonymous", "--queues", queues,
+		"--user", "bench", "--password", "bench", "--allow-anonymous", "--queues", queues, "--addresses", topicName,
 		"--host", loopback, "--default-port", strconv.Itoa(port), "--no-web",
 		"--no-amqp-acceptor", "--no-hornetq-acceptor", "--no-mqtt-acceptor", "--no-stomp-acceptor", // the default one speaks all
 		l.path(name))

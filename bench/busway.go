@@ -2,26 +2,29 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"os"
 
 	"busway/internal/load"
 )
 
 var busway = &system{name: "busway", title: "Busway", syncs: true, warmUp: 200_000, start: startBusway}
 
-// Near and Far are two buses of one engine each. Bus1 and Bus2 are the five-engine figure.
+// Near and Far are two buses of one engine each. Bus1 and Bus2 are the five-engine figure. Pair is for a remote
+// consumer, and Crowd for subscriptions that do not match. $X is the address of engine X.
 const buswayFile = `
 bus: Near
 engines:
-  A: {address: "%[1]s"}
+  A: {address: "$A"}
 queues:
   ` + localQueue + `: {member: A}
-%[8]s
+topic-spaces:
+  ` + topicName + `: {}
+$link
 ---
 bus: Far
 engines:
-  B: {address: "%[2]s"}
+  B: {address: "$B"}
 queues:
   ` + inboundQueue + `: {member: B}
 foreign-buses:
@@ -29,59 +32,152 @@ foreign-buses:
 ---
 bus: Bus1
 engines:
-  ME1: {address: "%[3]s"}
-  ME2: {address: "%[4]s"}
-  ME3Gateway: {address: "%[5]s"}
+  ME1: {address: "$ME1"}
+  ME2: {address: "$ME2"}
+  ME3Gateway: {address: "$ME3Gateway"}
 foreign-buses:
-  Bus2: {link: {gateway: ME3Gateway, remote: "%[6]s"}}
+  Bus2: {link: {gateway: ME3Gateway, remote: "$ME4Gateway"}}
 ---
 bus: Bus2
 engines:
-  ME4Gateway: {address: "%[6]s"}
-  ME5: {address: "%[7]s"}
+  ME4Gateway: {address: "$ME4Gateway"}
+  ME5: {address: "$ME5"}
 queues:
   ` + inboundQueue + `: {member: ME5}
 foreign-buses:
   Bus1: {link: {gateway: ME4Gateway}}
+---
+bus: Pair
+engines:
+  C: {address: "$C"}
+  D: {address: "$D"}
+queues:
+  ` + localQueue + `: {member: C}
+---
+bus: Crowd
+engines:
+  E: {address: "$E"}
+  F: {address: "$F"}
+subscription-home: E
+topic-spaces:
+  here: {}
+  there: {}
 `
 
-func startBusway(ctx context.Context, l *lab, routes map[route]bool) (map[route]load.Driver, error) {
-	ports, err := l.freePorts(7)
-	if err != nil {
-		return nil, err
-	}
-	var fields []any
-	for _, port := range ports {
-		fields = append(fields, hostPort(port))
-	}
-	engines, link := []string{"A"}, ""
-	if routes[oneLink] {
-		engines = append(engines, "B")
-		link = fmt.Sprintf("foreign-buses:\n  Far: {link: {gateway: A, remote: %q}}", fields[1])
-	}
-	if routes[fiveEngines] {
-		engines = append(engines, "ME5", "ME4Gateway", "ME3Gateway", "ME2", "ME1")
-	}
+// buswayTopic is what is published on, in any topic space.
+const buswayTopic = "/bench/load"
 
-	program := l.path("busway", "busway")
-	err = errors.Join(
-		l.write("busway/buses.yaml", fmt.Sprintf(buswayFile, append(fields, link)...)),
-		execute(ctx, []string{"CGO_ENABLED=0"}, "go", "build", "-o", program, "busway/cmd/busway"))
+// enginesFor lists what each route needs beside engine A.
+var enginesFor = map[route][]string{
+	oneLink:      {"B"},
+	fiveEngines:  {"ME5", "ME4Gateway", "ME3Gateway", "ME2", "ME1"},
+	otherEngine:  {"C", "D"},
+	crowdedHere:  {"E", "F"},
+	crowdedThere: {"E", "F"},
+}
+
+// A site is the buses of buswayFile, with ports and stores of their own.
+type site struct {
+	lab     *lab
+	name    string
+	ports   map[string]int
+	running map[string]*server
+}
+
+// newSite starts no engine. With linked set, A dials B.
+func newSite(ctx context.Context, l *lab, name string, linked bool) (*site, error) {
+	s := &site{lab: l, name: name, ports: map[string]int{}, running: map[string]*server{}}
+	file := os.Expand(buswayFile, func(key string) string {
+		if key != "link" {
+			s.ports[key] = 0
+			return "$" + key
+		}
+		if linked {
+			return `foreign-buses: {Far: {link: {gateway: A, remote: "$B"}}}`
+		}
+		return ""
+	})
+	ports, err := l.freePorts(len(s.ports))
 	if err != nil {
 		return nil, err
 	}
+	for engine := range s.ports {
+		s.ports[engine], ports = ports[0], ports[1:]
+	}
+	if err := l.write(name+"/buses.yaml", os.Expand(file, s.address)); err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(s.program()); err == nil {
+		return s, nil
+	}
+	return s, execute(ctx, []string{"CGO_ENABLED=0"}, "go", "build", "-o", s.program(), "busway/cmd/busway")
+}
+
+func (s *site) program() string { return s.lab.path("bin", "busway") }
+
+func (s *site) address(engine string) string { return hostPort(s.ports[engine]) }
+
+// start runs those of the engines that are not running.
+func (s *site) start(ctx context.Context, engines ...string) (err error) {
 	for _, engine := range engines {
-		err := l.serve(ctx, "busway-"+engine, "ready", nil,
-			program, "run", l.path("busway", "buses.yaml"), "--engine", engine, "--data", l.path("busway", "data"))
+		if s.running[engine] != nil {
+			continue
+		}
+		s.running[engine], err = s.lab.launch(ctx, fmt.Sprintf("%s-%s", s.name, engine), "ready", nil,
+			s.program(), "run", s.lab.path(s.name, "buses.yaml"), "--engine", engine, "--data", s.lab.path(s.name, "data"))
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	local := amqpDriver("", ports[0], localQueue, ports[0], localQueue)
+	return nil
+}
+
+func (s *site) kill(engine string) {
+	s.running[engine].kill()
+	delete(s.running, engine)
+}
+
+// remove kills the site's engines, and frees their disk space.
+func (s *site) remove() {
+	for engine := range s.running {
+		s.kill(engine)
+	}
+	_ = os.RemoveAll(s.lab.path(s.name)) // the lab tries again when it closes, and reports a failure
+}
+
+func (s *site) drivers() map[route]load.Driver {
+	between := func(from, sendAddress, to, receiveAddress string) load.Driver {
+		return amqpDriver("", s.ports[from], sendAddress, s.ports[to], receiveAddress)
+	}
+	within := func(engine, address string) load.Driver { return between(engine, address, engine, address) }
 	return map[route]load.Driver{
-		oneEngine:   local,
-		inMemory:    local,
-		oneLink:     amqpDriver("", ports[0], inboundQueue+"@Far", ports[1], inboundQueue),
-		fiveEngines: amqpDriver("", ports[2], inboundQueue+"@Bus2", ports[6], inboundQueue),
-	}, nil
+		oneEngine:    within("A", localQueue),
+		inMemory:     within("A", localQueue),
+		transacted:   within("A", localQueue),
+		topic:        within("A", topicName+buswayTopic),
+		oneLink:      between("A", inboundQueue+"@Far", "B", inboundQueue),
+		fiveEngines:  between("ME1", inboundQueue+"@Bus2", "ME5", inboundQueue),
+		otherEngine:  between("C", localQueue, "D", localQueue),
+		crowdedHere:  within("E", "here"+buswayTopic),
+		crowdedThere: within("E", "there"+buswayTopic),
+	}
+}
+
+func startBusway(ctx context.Context, l *lab, routes map[route]bool) (map[route]load.Driver, error) {
+	s, err := newSite(ctx, l, "busway", routes[oneLink])
+	if err != nil {
+		return nil, err
+	}
+	engines := []string{"A"}
+	for r := range routes {
+		engines = append(engines, enginesFor[r]...)
+	}
+	err = s.start(ctx, engines...)
+	if err == nil && routes[crowdedHere] {
+		err = s.crowd(ctx, "E", "here", true)
+	}
+	if err == nil && routes[crowdedThere] {
+		err = s.crowd(ctx, "F", "there", false)
+	}
+	return s.drivers(), err
 }

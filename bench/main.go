@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 )
 
@@ -25,6 +26,10 @@ type plan struct {
 	systems  []*system
 	rounds   int
 	duration time.Duration
+	warmUp   bool
+
+	depth   int    // messages in the correlation row's large queue
+	backlog uint64 // bytes
 }
 
 func main() {
@@ -37,10 +42,14 @@ func main() {
 func run() (err error) {
 	rowName, systemName := func(r row) string { return r.name }, func(s *system) string { return s.name }
 	var p plan
-	rowNames := pflag.StringSlice("rows", names(rows, rowName), "the rows to measure")
+	usual := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.optional })
+	rowNames := pflag.StringSlice("rows", names(usual, rowName), "the rows to measure; backlog is one more")
 	systemNames := pflag.StringSlice("systems", names(systems, systemName), "the systems to measure")
 	pflag.IntVar(&p.rounds, "rounds", 5, "runs of each system in each row")
-	pflag.DurationVar(&p.duration, "duration", 2*time.Second, "how long each run should last")
+	pflag.DurationVar(&p.duration, "duration", 1500*time.Millisecond, "how long each run should last")
+	pflag.BoolVar(&p.warmUp, "warm-up", true, "bring each system to full speed first; without it, figures are unfair")
+	pflag.IntVar(&p.depth, "depth", 1_000_000, "messages in the large queue of the correlation row")
+	backlog := pflag.String("backlog", "5GB", "`size` of each backlog in the backlog row")
 	data := pflag.String("data", os.TempDir(), "where the systems keep their messages; it must be a real disk")
 	pflag.Parse()
 	if p.rows, err = choose(rows, rowName, *rowNames); err != nil {
@@ -49,8 +58,11 @@ func run() (err error) {
 	if p.systems, err = choose(systems, systemName, *systemNames); err != nil {
 		return fmt.Errorf("--systems: %w", err)
 	}
-	if p.rounds < 1 || p.duration <= 0 || pflag.NArg() > 0 {
-		return errors.New("--rounds and --duration must be above 0, and there are no arguments; see --help")
+	if p.backlog, err = humanize.ParseBytes(*backlog); err != nil {
+		return fmt.Errorf("--backlog: %w", err)
+	}
+	if p.rounds < 1 || p.duration <= 0 || p.depth < 1 || pflag.NArg() > 0 {
+		return errors.New("--rounds, --duration and --depth must be above 0, and there are no arguments; see --help")
 	}
 
 	// The servers are in process groups of their own, so no signal may end this process before it has stopped them.
@@ -67,7 +79,24 @@ func run() (err error) {
 		return err
 	}
 	fmt.Print(p.report(results))
-	return results.failures()
+	return errors.Join(results.failures(), p.study(ctx, l))
+}
+
+// study measures and prints the rows that have engines of their own, each with nothing else running.
+func (p plan) study(ctx context.Context, l *lab) error {
+	var errs []error
+	for _, row := range p.rows {
+		if row.study == nil || !slices.Contains(p.systems, busway) || ctx.Err() != nil {
+			continue
+		}
+		l.stopAll()
+		text, err := row.study(ctx, l, p)
+		if err != nil {
+			text, errs = "failed\n", append(errs, fmt.Errorf("%s: %w", row.name, err))
+		}
+		fmt.Printf(heading+"%s", row.title, text)
+	}
+	return errors.Join(errs...)
 }
 
 func names[T any](all []T, name func(T) string) []string {

@@ -57,20 +57,31 @@ func (p plan) measure(ctx context.Context, l *lab) (results, error) {
 		for _, row := range p.rows {
 			for i := range p.systems {
 				s := p.systems[(i+round)%len(p.systems)]
-				r := all.find(s, row.workload(s))
-				if r.err != nil || len(r.runs) > round {
-					continue
+				for _, w := range row.workloads(s) {
+					r := all.find(s, w)
+					if r.err != nil || len(r.runs) > round {
+						continue
+					}
+					result := r.run(ctx, p.duration)
+					if ctx.Err() != nil {
+						return nil, context.Cause(ctx)
+					}
+					r.runs = append(r.runs, result)
+					log.Printf("round %d of %d  %-13s  %-8s  %9s msg/s", round+1, p.rounds, row.name, s.name, grouped(result.Rate))
 				}
-				result := r.run(ctx, p.duration)
-				if ctx.Err() != nil {
-					return nil, context.Cause(ctx)
-				}
-				r.runs = append(r.runs, result)
-				log.Printf("round %d of %d  %-13s  %-8s  %9s msg/s", round+1, p.rounds, row.name, s.name, grouped(result.Rate))
 			}
 		}
 	}
 	return all, nil
+}
+
+// warmUps exercise each route with a part of a system's warmUp. After the first, the first server is mostly warm.
+var warmUps = []struct {
+	workload workload
+	divisor  int
+}{
+	{pipelined(oneEngine), 1}, {pipelined(oneLink), 3}, {pipelined(fiveEngines), 3}, {pipelined(otherEngine), 3},
+	{transactions(10), 6}, {fanout(topic, 10), 20}, {fanout(crowdedHere, 1), 3}, {fanout(crowdedThere, 1), 3},
 }
 
 // start returns a system's series, ready for the first round.
@@ -78,10 +89,15 @@ func (p plan) start(ctx context.Context, l *lab, s *system) (results, error) {
 	var all results
 	routes := map[route]bool{}
 	for _, row := range p.rows {
-		if w := row.workload(s); all.find(s, w) == nil {
-			all = append(all, &series{system: s, workload: w, count: 500})
-			routes[w.route] = true
+		for _, w := range row.workloads(s) {
+			if all.find(s, w) == nil {
+				all = append(all, &series{system: s, workload: w, count: 500})
+				routes[w.route] = true
+			}
 		}
+	}
+	if len(all) == 0 {
+		return nil, nil
 	}
 	log.Printf("starting %s", s.title)
 	drivers, err := s.start(ctx, l, routes)
@@ -90,13 +106,9 @@ func (p plan) start(ctx context.Context, l *lab, s *system) (results, error) {
 	}
 
 	log.Printf("warming up %s", s.title)
-	for _, r := range []route{oneEngine, oneLink, fiveEngines} {
-		count := s.warmUp
-		if r != oneEngine {
-			count /= 3 // a link is slower, and its first server is warm by now
-		}
-		if r == oneEngine || routes[r] {
-			if _, err := load.Run(ctx, drivers[r], pipelined(r).options(count)); err != nil {
+	for _, u := range warmUps {
+		if r := u.workload.route; p.warmUp && (r == oneEngine || routes[r]) {
+			if _, err := load.Run(ctx, drivers[r], u.workload.options(s.warmUp/u.divisor)); err != nil {
 				return nil, fmt.Errorf("warming up: %w", err)
 			}
 		}
@@ -115,10 +127,11 @@ func (r *series) run(ctx context.Context, next time.Duration) load.Result {
 		return load.Result{}
 	}
 	syscall.Sync() // so that this system does not pay for pages that the last one left unwritten
-	result, err := load.Run(ctx, r.driver, r.workload.options(r.count))
+	o := r.workload.options(r.count)
+	result, err := load.Run(ctx, r.driver, o)
 	if err != nil && ctx.Err() == nil {
 		log.Printf("%s failed: %v", r.system.title, err)
 	}
-	r.count, r.err = int(result.Rate*next.Seconds()), err
+	r.count, r.err = int(result.Rate*next.Seconds())/o.Copies(), err
 	return result
 }

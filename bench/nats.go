@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -41,13 +42,15 @@ func startNATS(ctx context.Context, l *lab, routes map[route]bool) (map[route]lo
 		return l.serve(ctx, name, "Server is ready", nil, filepath.Join(home, "nats-server"), "--config", l.path(name+".conf"))
 	}
 
-	const memoryStream = "memory"
+	const memoryStream, atomicStream = "memory", "atomic"
 	if err := serve("near", near, fmt.Sprintf("listen: %q", leaf)); err != nil {
 		return nil, err
 	}
 	err = createStreams(ctx, near,
 		jetstream.StreamConfig{Name: localQueue},
 		jetstream.StreamConfig{Name: memoryStream, Storage: jetstream.MemoryStorage},
+		jetstream.StreamConfig{Name: atomicStream, AllowAtomicPublish: true},
+		jetstream.StreamConfig{Name: topicName, Retention: jetstream.InterestPolicy},
 		jetstream.StreamConfig{Name: outboundQueue})
 	if err == nil && routes[oneLink] {
 		if err := serve("far", far, fmt.Sprintf(`remotes: [{url: "nats-leaf://%s"}]`, leaf)); err != nil {
@@ -59,13 +62,15 @@ func startNATS(ctx context.Context, l *lab, routes map[route]bool) (map[route]lo
 		})
 	}
 	return map[route]load.Driver{
-		oneEngine: natsDriver{near, localQueue, near, localQueue},
-		inMemory:  natsDriver{near, memoryStream, near, memoryStream},
-		oneLink:   natsDriver{near, outboundQueue, far, inboundQueue},
+		oneEngine:  natsDriver{near, localQueue, near, localQueue},
+		inMemory:   natsDriver{near, memoryStream, near, memoryStream},
+		transacted: natsDriver{near, atomicStream, near, atomicStream},
+		topic:      natsDriver{near, topicName, near, topicName},
+		oneLink:    natsDriver{near, outboundQueue, far, inboundQueue},
 	}, err
 }
 
-// createStreams makes work queues, which delete what is consumed. Each has its name as its subject.
+// createStreams makes streams that delete what is consumed: by default, work queues. Each has its name as its subject.
 func createStreams(ctx context.Context, address string, streams ...jetstream.StreamConfig) error {
 	js, err := connectNATS(address)
 	if err != nil {
@@ -73,7 +78,7 @@ func createStreams(ctx context.Context, address string, streams ...jetstream.Str
 	}
 	defer js.Conn().Close()
 	for _, config := range streams {
-		config.Retention = jetstream.WorkQueuePolicy
+		config.Retention = cmp.Or(config.Retention, jetstream.WorkQueuePolicy)
 		if _, err := js.CreateStream(ctx, config); err != nil {
 			return fmt.Errorf("stream %s: %w", config.Name, err)
 		}

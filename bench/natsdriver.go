@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -12,9 +13,8 @@ import (
 )
 
 const (
-	natsConsumerName = "load"
-	natsBatch        = 2000 // messages asked for ahead
-	natsTimeout      = 30 * time.Second
+	natsBatch   = 2000 // messages asked for ahead
+	natsTimeout = 30 * time.Second
 )
 
 // A natsDriver publishes to a subject on one server, and pulls from a stream on another, which may be the same. It
@@ -32,6 +32,9 @@ func connectNATS(address string, options ...jetstream.JetStreamOpt) (jetstream.J
 func (d natsDriver) Producer(ctx context.Context, o load.Options) (load.Producer, error) {
 	// The load keeps the window. The client's own limit must stay out of its way.
 	js, err := connectNATS(d.sendTo, jetstream.WithPublishAsyncMaxPending(2*o.Window))
+	if o.Transaction > 0 {
+		return &natsBatchProducer{ctx: ctx, js: js, subject: d.subject}, err
+	}
 	return &natsProducer{ctx: ctx, js: js, subject: d.subject, pending: make([]jetstream.PubAckFuture, o.Window)}, err
 }
 
@@ -75,7 +78,7 @@ func (p *natsProducer) Await(n int) (int, error) {
 
 func (p *natsProducer) Close() { p.js.Conn().Close() }
 
-func (d natsDriver) Consumer(ctx context.Context, limit int) (load.Consumer, error) {
+func (d natsDriver) Consumer(ctx context.Context, o load.Options, n int) (load.Consumer, error) {
 	js, err := connectNATS(d.receiveFrom)
 	if err != nil {
 		return nil, err
@@ -83,13 +86,13 @@ func (d natsDriver) Consumer(ctx context.Context, limit int) (load.Consumer, err
 	// Each load has its own consumer. A shared one would first serve the last load's pull requests, and then redeliver
 	// those messages out of order.
 	consumer, err := js.CreateConsumer(ctx, d.stream, jetstream.ConsumerConfig{
-		Durable: natsConsumerName, AckPolicy: jetstream.AckExplicitPolicy, MaxAckPending: 2 * natsBatch,
+		Durable: fmt.Sprintf("load-%d", n), AckPolicy: jetstream.AckExplicitPolicy, MaxAckPending: 2 * natsBatch,
 	})
 	if err != nil {
 		js.Conn().Close()
 		return nil, err
 	}
-	return &natsConsumer{js: js, consumer: consumer, limit: limit}, nil
+	return &natsConsumer{js: js, consumer: consumer, limit: o.Limit()}, nil
 }
 
 type natsConsumer struct {
@@ -140,5 +143,6 @@ func (c *natsConsumer) Close() error {
 			return err
 		}
 	}
-	return c.js.DeleteConsumer(ctx, c.consumer.CachedInfo().Stream, natsConsumerName)
+	info := c.consumer.CachedInfo()
+	return c.js.DeleteConsumer(ctx, info.Stream, info.Name)
 }

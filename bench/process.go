@@ -40,12 +40,18 @@ func newLab(parent string) (*lab, error) {
 	return &lab{cache: filepath.Join(cache, "busway-bench"), dir: dir, ports: map[int]bool{}}, err
 }
 
-// close stops what the lab started, latest first, and removes its data.
+// close stops what the lab started, and removes its data.
 func (l *lab) close() error {
+	l.stopAll()
+	return os.RemoveAll(l.dir)
+}
+
+// stopAll stops what the lab started, latest first.
+func (l *lab) stopAll() {
 	for _, stop := range slices.Backward(l.stops) {
 		stop()
 	}
-	return os.RemoveAll(l.dir)
+	l.stops = nil
 }
 
 func (l *lab) path(parts ...string) string { return filepath.Join(l.dir, filepath.Join(parts...)) }
@@ -92,11 +98,23 @@ func execute(ctx context.Context, env []string, program string, args ...string) 
 	return nil
 }
 
-// serve starts a server that runs until the lab closes, and waits until its output holds the word ready.
+// A server is a running process.
+type server struct {
+	pid  int
+	kill func() // with SIGKILL; it returns when the process has gone
+}
+
+// serve is launch, for a server that needs no more attention.
 func (l *lab) serve(ctx context.Context, name, ready string, env []string, program string, args ...string) error {
+	_, err := l.launch(ctx, name, ready, env, program, args...)
+	return err
+}
+
+// launch starts a server that runs until the lab stops it, and waits until its output holds the word ready.
+func (l *lab) launch(ctx context.Context, name, ready string, env []string, program string, args ...string) (*server, error) {
 	output, err := os.Create(l.path(name + ".log"))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer func() { _ = output.Close() }()
 	life, kill := context.WithCancel(context.WithoutCancel(ctx))
@@ -105,7 +123,7 @@ func (l *lab) serve(ctx context.Context, name, ready string, env []string, progr
 	cmd.Dir, cmd.Stdout, cmd.Stderr = l.dir, output, output
 	if err := cmd.Start(); err != nil {
 		kill()
-		return err
+		return nil, err
 	}
 	printed := func() string {
 		text, _ := os.ReadFile(output.Name()) // an unreadable log looks like a silent server
@@ -117,24 +135,25 @@ func (l *lab) serve(ctx context.Context, name, ready string, env []string, progr
 			log.Printf("%s ended (%v):\n%s", name, err, lastLines(printed()))
 		}
 	}()
-	l.stops = append(l.stops, func() {
+	s := &server{pid: cmd.Process.Pid, kill: func() {
 		kill()
 		<-exited
-	})
+	}}
+	l.stops = append(l.stops, s.kill)
 
 	timeout := time.After(startTimeout)
 	for !strings.Contains(printed(), ready) {
 		select {
-		case <-time.After(50 * time.Millisecond):
+		case <-time.After(10 * time.Millisecond):
 		case <-exited:
-			return fmt.Errorf("%s did not start", name)
+			return nil, fmt.Errorf("%s did not start", name)
 		case <-timeout:
-			return fmt.Errorf("%s was not ready after %s:\n%s", name, startTimeout, lastLines(printed()))
+			return nil, fmt.Errorf("%s was not ready after %s:\n%s", name, startTimeout, lastLines(printed()))
 		case <-ctx.Done():
-			return context.Cause(ctx)
+			return nil, context.Cause(ctx)
 		}
 	}
-	return nil
+	return s, nil
 }
 
 func lastLines(text string) string {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"busway/internal/load"
 )
@@ -29,14 +30,15 @@ log.file = false
   "vhosts": [{"name": "/"}],
   "users": [{"name": "guest", "password": "guest", "tags": []}],
   "permissions": [{"user": "guest", "vhost": "/", "configure": ".*", "read": ".*", "write": ".*"}],
-  "queues": [
-    {"name": "` + localQueue + `", "vhost": "/", "durable": true, "auto_delete": false, "arguments": {}},
-    {"name": "` + outboundQueue + `", "vhost": "/", "durable": true, "auto_delete": false, "arguments": {}},
-    {"name": "` + inboundQueue + `", "vhost": "/", "durable": true, "auto_delete": false, "arguments": {}}
-  ],
+  "queues": [%s],
+  "exchanges": [%s],
+  "bindings": [%s],
   "parameters": [%s]
 }`
-	rabbitShovel = `{"component": "shovel", "vhost": "/", "name": "link", "value": {
+	rabbitQueue    = `{"name": %q, "vhost": "/", "durable": true, "auto_delete": false, "arguments": {}}`
+	rabbitExchange = `{"name": %q, "vhost": "/", "type": "fanout", "durable": true, "auto_delete": false, "internal": false, "arguments": {}}`
+	rabbitBinding  = `{"source": %q, "vhost": "/", "destination": %q, "destination_type": "queue", "routing_key": "", "arguments": {}}`
+	rabbitShovel   = `{"component": "shovel", "vhost": "/", "name": "link", "value": {
   "src-protocol": "amqp091", "src-uri": "amqp://", "src-queue": "` + outboundQueue + `",
   "dest-protocol": "amqp091", "dest-uri": "amqp://guest:guest@%s", "dest-queue": "` + inboundQueue + `"
 }}`
@@ -80,16 +82,37 @@ func startRabbit(ctx context.Context, l *lab, routes map[route]bool) (map[route]
 	const user, prefix = "guest:guest@", "/queues/"
 	local := amqpDriver(user, near, prefix+localQueue, near, prefix+localQueue)
 	return map[route]load.Driver{
-		oneEngine: local,
-		inMemory:  local,
-		oneLink:   amqpDriver(user, near, prefix+outboundQueue, far, prefix+inboundQueue),
+		oneEngine:  local,
+		inMemory:   local,
+		transacted: rabbitTransactions{local},
+		topic:      rabbitFanout{local},
+		oneLink:    amqpDriver(user, near, prefix+outboundQueue, far, prefix+inboundQueue),
 	}, serveRabbit(ctx, l, bin, erlang, "rabbitmq-near", near, ports[4], shovel)
+}
+
+// defineRabbit returns the queues, and an exchange for each number of subscribers that a row has.
+func defineRabbit(shovel string) string {
+	var queues, exchanges, bindings []string
+	for _, name := range []string{localQueue, outboundQueue, inboundQueue} {
+		queues = append(queues, fmt.Sprintf(rabbitQueue, name))
+	}
+	for _, row := range rows {
+		subscribers := row.peers.subscribers
+		if subscribers > 0 {
+			exchanges = append(exchanges, fmt.Sprintf(rabbitExchange, fanoutExchange(subscribers)))
+		}
+		for n := range subscribers {
+			queues = append(queues, fmt.Sprintf(rabbitQueue, fanoutQueue(subscribers, n)))
+			bindings = append(bindings, fmt.Sprintf(rabbitBinding, fanoutExchange(subscribers), fanoutQueue(subscribers, n)))
+		}
+	}
+	return fmt.Sprintf(rabbitDefinitions, strings.Join(queues, ","), strings.Join(exchanges, ","), strings.Join(bindings, ","), shovel)
 }
 
 func serveRabbit(ctx context.Context, l *lab, bin string, erlang []string, name string, port, distPort int, shovel string) error {
 	err := errors.Join(
 		l.write(name+"/rabbitmq.conf", fmt.Sprintf(rabbitSettings, hostPort(port), l.path(name, "definitions.json"))),
-		l.write(name+"/definitions.json", fmt.Sprintf(rabbitDefinitions, shovel)),
+		l.write(name+"/definitions.json", defineRabbit(shovel)),
 		l.write(name+"/plugins", "[rabbitmq_shovel]."))
 	if err != nil {
 		return err

@@ -12,37 +12,86 @@ import (
 	"busway/internal/load"
 )
 
+const heading = "\n### %s\n\n"
+
 // report lays the results out as Markdown that also reads well as plain text.
 func (p plan) report(all results) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "\nMedians of %d rounds of about %s, on %d cores (%s/%s) shared with the load generator.\n",
 		p.rounds, p.duration, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 	for _, row := range p.rows {
-		fmt.Fprintf(&out, "\n### %s\n\n", row.title)
-		const line = "| %-28s | %-5s | %9s | %19s | %11s | %11s |\n"
-		fmt.Fprintf(&out, line, "system", "syncs", "msg/s", "slowest-fastest", "confirm p50", "confirm p99")
-		out.WriteString("|------------------------------|-------|----------:|--------------------:|------------:|------------:|\n")
-		var sound results
-		for _, s := range p.systems {
-			r := all.find(s, row.workload(s))
-			syncs := "no"
-			if r.syncs() {
-				syncs = "yes"
-			}
-			if r.err != nil {
-				fmt.Fprintf(&out, line, s.title, syncs, "failed", "", "", "")
-				continue
-			}
-			sound = append(sound, r)
-			rates := r.sorted(rate)
-			fmt.Fprintf(&out, line, s.title, syncs, grouped(median(rates)),
-				grouped(rates[0])+"-"+grouped(rates[len(rates)-1]),
-				r.latency(func(r load.Result) time.Duration { return r.P50 }),
-				r.latency(func(r load.Result) time.Duration { return r.P99 }))
+		switch {
+		case row.peers != workload{}:
+			fmt.Fprintf(&out, heading+"%s", row.title, p.comparison(all, row))
+		case row.variants != nil && slices.Contains(p.systems, busway):
+			fmt.Fprintf(&out, heading+"%s", row.title, shares(all, row))
 		}
-		out.WriteString(ratios(sound))
 	}
 	return out.String()
+}
+
+func (p plan) comparison(all results, row row) string {
+	lines := [][]string{rateColumns("system")}
+	var sound results
+	for _, s := range p.systems {
+		r := all.find(s, row.workloads(s)[0])
+		if lines = append(lines, r.cells(s.title)); r.err == nil {
+			sound = append(sound, r)
+		}
+	}
+	return table(lines) + ratios(sound)
+}
+
+func shares(all results, row row) string {
+	base := all.find(busway, row.busway)
+	lines := [][]string{rateColumns(busway.title), base.cells(row.base)}
+	var verdicts string
+	for _, v := range row.variants {
+		r := all.find(busway, v.workload)
+		if lines = append(lines, r.cells(v.title)); r.err == nil && base.err == nil {
+			verdicts += fmt.Sprintf("\nBusway, %s: %.0f%% of the rate %s.\n", v.title, 100*r.rate()/base.rate(), row.base)
+		}
+	}
+	return table(lines) + verdicts
+}
+
+func rateColumns(first string) []string {
+	return []string{first, "syncs", "msg/s", "slowest-fastest", "confirm p50", "confirm p99"}
+}
+
+func (r *series) cells(title string) []string {
+	syncs := "no"
+	if r.syncs() {
+		syncs = "yes"
+	}
+	if r.err != nil {
+		return []string{title, syncs, "failed", "", "", ""}
+	}
+	rates := r.sorted(rate)
+	return []string{
+		title, syncs, grouped(median(rates)), grouped(rates[0]) + "-" + grouped(rates[len(rates)-1]),
+		r.latency(func(r load.Result) time.Duration { return r.P50 }),
+		r.latency(func(r load.Result) time.Duration { return r.P99 }),
+	}
+}
+
+// table lays out lines under the first, with every column but the first aligned to the right.
+func table(lines [][]string) string {
+	out, rule := make([]string, len(lines)), ""
+	for column := range lines[0] {
+		width, format, end := 0, "| %*s ", ":"
+		if column == 0 {
+			format, end = "| %-*s ", "-"
+		}
+		for _, line := range lines {
+			width = max(width, len(line[column]))
+		}
+		for i, line := range lines {
+			out[i] += fmt.Sprintf(format, width, line[column])
+		}
+		rule += "|" + strings.Repeat("-", width+1) + end
+	}
+	return strings.Join(slices.Insert(out, 1, rule), "|\n") + "|\n"
 }
 
 // ratios compares Busway with the fastest peer and, if that one does not sync, with the fastest that does.

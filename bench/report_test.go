@@ -10,7 +10,7 @@ import (
 
 func TestReportComparesMediansOfSoundSeries(t *testing.T) {
 	measured := func(s *system, err error, rates ...float64) *series {
-		r := &series{system: s, workload: rows[0].workload(s), err: err}
+		r := &series{system: s, workload: rows[0].workloads(s)[0], err: err}
 		for _, rate := range rates {
 			r.runs = append(r.runs, load.Result{Rate: rate})
 		}
@@ -29,5 +29,16 @@ func TestReportComparesMediansOfSoundSeries(t *testing.T) {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q is not in\n%s", want, got)
 		}
+	}
+}
+
+func TestReportGivesVariantsAsShares(t *testing.T) {
+	remote, _ := choose(rows, func(r row) string { return r.name }, []string{"remote"})
+	got := plan{rows: remote, systems: systems}.report(results{
+		{system: busway, workload: pipelined(oneEngine), runs: []load.Result{{Rate: 2000}}},
+		{system: busway, workload: pipelined(otherEngine), runs: []load.Result{{Rate: 1300}}},
+	})
+	if want := "on another engine: 65% of the rate on the queue's engine."; !strings.Contains(got, want) {
+		t.Errorf("%q is not in\n%s", want, got)
 	}
 }

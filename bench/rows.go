@@ -14,17 +14,24 @@ const (
 	inMemory        // one engine, and the system's way of not storing messages
 	oneLink
 	fiveEngines
+	otherEngine  // the consumer is on another engine of the bus
+	transacted   // one engine, and the system's way of sending atomically
+	topic        // one engine, and durable subscribers
+	crowdedHere  // a topic, among subscriptions on its engine that do not match
+	crowdedThere // the same, but those are on another engine
 )
 
 // A workload is a load and its route. Its count comes from calibration.
 type workload struct {
-	route                   route
-	size, producers, window int
+	route                    route
+	size, producers, window  int
+	transaction, subscribers int
 }
 
 func (w workload) options(count int) load.Options {
 	o := load.Defaults()
-	o.Count, o.Size, o.Producers, o.Window = max(count, w.producers), w.size, w.producers, w.window
+	o.Count, o.Size, o.Producers, o.Window = max(count, w.producers, w.transaction), w.size, w.producers, w.window
+	o.Transaction, o.Subscribers = w.transaction, w.subscribers
 	o.NonPersistent = w.route == inMemory
 	return o
 }
@@ -35,26 +42,83 @@ func waiting(producers int) workload {
 	return workload{route: oneEngine, size: 1024, producers: producers, window: 1}
 }
 
+func transactions(size int) workload {
+	w := pipelined(transacted)
+	w.transaction = size
+	return w
+}
+
+func fanout(r route, subscribers int) workload {
+	w := pipelined(r)
+	w.subscribers = subscribers
+	return w
+}
+
 // A row is one comparison. Rows that give a system the same workload share its measurements.
 type row struct {
 	name, title   string
-	busway, peers workload
+	busway, peers workload // peers is zero in a row for Busway alone
+
+	// variants are shown as shares of the busway workload, which base names.
+	base     string
+	variants []variant
+
+	// study replaces the workloads in a row that measures more than a rate. It returns the row's text.
+	study    func(ctx context.Context, l *lab, p plan) (string, error)
+	optional bool // measured only if it is asked for
+}
+
+type variant struct {
+	title    string
+	workload workload
+}
+
+func compared(name, title string, w workload) row {
+	return row{name: name, title: title, busway: w, peers: w}
 }
 
 var rows = []row{
-	{"engine", "One engine, pipelined", pipelined(oneEngine), pipelined(oneEngine)},
-	{"link", "Across one link, pipelined", pipelined(oneLink), pipelined(oneLink)},
-	{"waiting", "One producer, waiting for each confirmation", waiting(1), waiting(1)},
-	{"waiting64", "64 producers, each waiting for each confirmation", waiting(64), waiting(64)},
-	{"nonpersistent", "One engine, pipelined, non-persistent", pipelined(inMemory), pipelined(inMemory)},
-	{"figure", "Two buses of five engines, beside the peers' single link", pipelined(fiveEngines), pipelined(oneLink)},
+	compared("engine", "One engine, pipelined", pipelined(oneEngine)),
+	compared("link", "Across one link, pipelined", pipelined(oneLink)),
+	compared("waiting", "One producer, waiting for each confirmation", waiting(1)),
+	compared("waiting64", "64 producers, each waiting for each confirmation", waiting(64)),
+	compared("nonpersistent", "One engine, pipelined, non-persistent", pipelined(inMemory)),
+	{
+		name: "figure", title: "Two buses of five engines, beside the peers' single link",
+		busway: pipelined(fiveEngines), peers: pipelined(oneLink),
+	},
+	{
+		name: "remote", title: "A consumer on another engine, pipelined",
+		busway: pipelined(oneEngine), base: "on the queue's engine",
+		variants: []variant{{"on another engine", pipelined(otherEngine)}},
+	},
+	compared("tx1", "Transactions of 1 message, waiting for each commit", transactions(1)),
+	compared("tx100", "Transactions of 100 messages, waiting for each commit", transactions(100)),
+	compared("fanout1", "1 durable subscriber, in deliveries a second", fanout(topic, 1)),
+	compared("fanout10", "10 durable subscribers, in deliveries a second", fanout(topic, 10)),
+	compared("fanout100", "100 durable subscribers, in deliveries a second", fanout(topic, 100)),
+	{
+		name: "unmatched", title: "1 durable subscriber, among " + grouped(crowdSize) + " subscriptions that do not match",
+		busway: fanout(topic, 1), base: "without them",
+		variants: []variant{{"on the same engine", fanout(crowdedHere, 1)}, {"on another engine", fanout(crowdedThere, 1)}},
+	},
+	{name: "correlation", title: "Fetching one message by its correlation ID", study: studyCorrelation},
+	{name: "backlog", title: "A large backlog, and a crash", study: studyBacklog, optional: true},
 }
 
-func (r row) workload(s *system) workload {
-	if s == busway {
-		return r.busway
+// workloads returns what the row puts through a system, which may be nothing.
+func (r row) workloads(s *system) []workload {
+	switch {
+	case s == busway && r.study == nil:
+		all := []workload{r.busway}
+		for _, v := range r.variants {
+			all = append(all, v.workload)
+		}
+		return all
+	case s != busway && r.peers != workload{}:
+		return []workload{r.peers}
 	}
-	return r.peers
+	return nil
 }
 
 // A system is a broker under test.
@@ -69,15 +133,16 @@ type system struct {
 
 var systems = []*system{busway, natsJetStream, rabbitMQ, artemis}
 
-// The queues that every system has.
+// The destinations that every system has.
 const (
 	localQueue    = "bench"    // on the first server
 	outboundQueue = "outbound" // on the first server of a peer, and forwarded to the second
 	inboundQueue  = "inbound"  // at the far end of a link
+	topicName     = "fanout"   // on the first server
 )
 
 // amqpDriver sends to one server and receives from another, which may be the same.
-func amqpDriver(user string, sendPort int, sendAddress string, receivePort int, receiveAddress string) load.Driver {
+func amqpDriver(user string, sendPort int, sendAddress string, receivePort int, receiveAddress string) load.AMQP {
 	return load.AMQP{
 		URL: "amqp://" + user + hostPort(sendPort), Address: sendAddress,
 		ReceiveURL: "amqp://" + user + hostPort(receivePort), ReceiveAddress: receiveAddress,
