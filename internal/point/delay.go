@@ -17,10 +17,12 @@ const stages = 5
 
 func span(stage int) int64 { return 32 << (6 * stage) }
 
-// firstStage returns the highest stage whose bucket for a delay has not opened yet.
-func firstStage(delay int64) (stage int) {
-	for stage+1 < stages && delay >= 2*span(stage+1) {
-		stage++
+// firstStage returns the highest stage whose bucket for a message is far from opening, or still has earlier messages,
+// which this one must not pass.
+func (q *Queue) firstStage(m *message.Message) int {
+	stage, delay := stages-1, m.NotBefore-q.host.Now()
+	for stage > 0 && delay < 2*span(stage) && q.delayed.buckets[q.keyFor(m, stage)] == nil {
+		stage--
 	}
 	return stage
 }
@@ -43,11 +45,16 @@ type bucket struct {
 	cursor *list.Cursor // once it is open
 }
 
-func (q *Queue) delay(m *message.Message, stage int, durableWork bool) {
+func (q *Queue) keyFor(m *message.Message, stage int) bucketKey {
 	key := bucketKey{opens: m.NotBefore - m.NotBefore%span(stage) - span(stage), stage: stage, persistent: q.Keeps(m)}
 	if stage == 0 {
 		key.opens += 2 * span(0)
 	}
+	return key
+}
+
+func (q *Queue) delay(m *message.Message, stage int, durableWork bool) {
+	key := q.keyFor(m, stage)
 	b := q.delayed.buckets[key]
 	if b == nil {
 		name := codec.AppendUint(codec.AppendBytes([]byte{DelayedKind}, q.Name), uint64(key.opens), uint64(stage))

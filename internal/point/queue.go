@@ -102,7 +102,7 @@ func (q *Queue) Keeps(m *message.Message) bool { return m.Level.Persistent() && 
 // Append adds a message, whether or not there is room. durableWork is as for list.Append.
 func (q *Queue) Append(m *message.Message, durableWork bool) {
 	if m.NotBefore != 0 && m.NotBefore > q.host.Now() {
-		q.delay(m, firstStage(m.NotBefore-q.host.Now()), durableWork)
+		q.delay(m, q.firstStage(m), durableWork)
 	} else {
 		q.listFor(m).Append(m, durableWork)
 	}

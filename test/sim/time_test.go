@@ -84,6 +84,19 @@ func TestDelaysThatEndedWhileAnEngineWasDownKeepTheirOrder(t *testing.T) {
 	})
 }
 
+func TestMessagesWithOneDeliveryTimeKeepTheirOrderHoweverSlowlyTheyArrive(t *testing.T) {
+	sim.Run(t, twoEngines("q: {member: B}"), func(t *testing.T, w *sim.World) {
+		w.Settle()
+		sent := sim.Series("m", 40, delayed(6*time.Second))
+		producer := w.Engine("A").Connect().Producer("q")
+		for _, m := range sent {
+			producer.Send(m)
+			time.Sleep(100 * time.Millisecond)
+		}
+		sim.Expect(t, w.Engine("B").Take("q"), sent...)
+	})
+}
+
 func TestADelayCrossesEnginesWhoseClocksDisagree(t *testing.T) {
 	sim.Run(t, twoEngines("q: {member: B}"), func(t *testing.T, w *sim.World) {
 		a, b := w.Engine("A"), w.Engine("B")
