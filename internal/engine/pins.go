@@ -20,7 +20,7 @@ type pin struct {
 	identity uint64 // of the store that decides
 	claims   []point.Claim
 	askAt    int64 // when to ask about it next
-	orphaned bool  // that store is gone, so nobody knows the decision
+	orphaned bool  // that store or its engine is gone, so nobody knows the decision
 }
 
 type pinKey struct {
@@ -56,6 +56,7 @@ func (e *Engine) addPin(key pinKey, identity uint64, claims []point.Claim) {
 func (e *Engine) recoverPin(p store.Pair, found list.Found, queues map[*list.List]*point.Queue) error {
 	k, r := codec.NewReader(p.Key[1:]), codec.NewReader(p.Value)
 	key, recovered := pinKey{k.Text(), remote.Transaction{Run: k.Uint(), N: k.Uint()}}, &pin{identity: r.Uint()}
+	recovered.orphaned = e.requesters[key.engine] == nil
 	for r.More() {
 		entry, err := found.RecoverHeld(&r)
 		if err != nil || queues[entry.List()] == nil {

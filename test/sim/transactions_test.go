@@ -353,6 +353,17 @@ func TestPinsOfAWipedEngineAreInDoubtAndTheRestFlows(t *testing.T) {
 	})
 }
 
+func TestPinsOfAnEngineThatHasLeftTheBusAreInDoubt(t *testing.T) {
+	runTransfer(t, triangle, func(t *testing.T, x *transfer) {
+		x.commitUnheard()
+		x.a.Reconfigure(edit(triangle, `C: {address: "127.0.0.1:3", max-memory: 1MiB}`, ""))
+		equal(t, "in doubt", x.a.Point(engine.QueuePoint, "in").InDoubt, 3)
+		x.a.Reconfigure(triangle)
+		x.w.Net.Heal("A", "C")
+		x.expectCommitted()
+	})
+}
+
 func TestACommitWaitsForRoom(t *testing.T) {
 	busFile := edit(triangle, "out: {member: B}", "out: {member: C, max-depth: 1}")
 	runTransfer(t, busFile, func(t *testing.T, x *transfer) {
