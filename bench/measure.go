@@ -129,6 +129,9 @@ func (r *series) run(ctx context.Context, next time.Duration) load.Result {
 	syscall.Sync() // so that this system does not pay for pages that the last one left unwritten
 	o := r.workload.options(r.count)
 	result, err := load.Run(ctx, r.driver, o)
+	if err == nil && o.Subscribers > 0 && result.Leftovers > 0 {
+		err = errors.New("subscriptions outlived an earlier run, and have slowed the runs since")
+	}
 	if err != nil && ctx.Err() == nil {
 		log.Printf("%s failed: %v", r.system.title, err)
 	}

@@ -14,11 +14,12 @@ import (
 
 const (
 	natsBatch   = 2000 // messages asked for ahead
+	natsAckStep = 250  // messages that a subscriber acknowledges at once
 	natsTimeout = 30 * time.Second
 )
 
 // A natsDriver publishes to a subject on one server, and pulls from a stream on another, which may be the same. It
-// acknowledges each message, as a work queue demands; cumulative acknowledgement on an interest stream is no faster.
+// acknowledges each message, as a work queue demands. Subscribers acknowledge cumulatively, which is faster for them.
 type natsDriver struct{ sendTo, subject, receiveFrom, stream string }
 
 func connectNATS(address string, options ...jetstream.JetStreamOpt) (jetstream.JetStream, error) {
@@ -83,23 +84,28 @@ func (d natsDriver) Consumer(ctx context.Context, o load.Options, n int) (load.C
 	if err != nil {
 		return nil, err
 	}
+	policy, ackStep := jetstream.AckExplicitPolicy, 1
+	if o.Subscribers > 0 {
+		policy, ackStep = jetstream.AckAllPolicy, natsAckStep
+	}
 	// Each load has its own consumer. A shared one would first serve the last load's pull requests, and then redeliver
 	// those messages out of order.
 	consumer, err := js.CreateConsumer(ctx, d.stream, jetstream.ConsumerConfig{
-		Durable: fmt.Sprintf("load-%d", n), AckPolicy: jetstream.AckExplicitPolicy, MaxAckPending: 2 * natsBatch,
+		Durable: fmt.Sprintf("load-%d", n), AckPolicy: policy, MaxAckPending: 2 * natsBatch,
 	})
 	if err != nil {
 		js.Conn().Close()
 		return nil, err
 	}
-	return &natsConsumer{js: js, consumer: consumer, limit: o.Limit()}, nil
+	return &natsConsumer{js: js, consumer: consumer, limit: o.Limit(), ackStep: ackStep}, nil
 }
 
 type natsConsumer struct {
 	js       jetstream.JetStream
 	consumer jetstream.Consumer
 	limit    int
-	unacked  jetstream.Msg // the latest message handled, which the next one or Close acknowledges
+	ackStep  int
+	unacked  jetstream.Msg // the latest message handled, which a later one or Close acknowledges
 }
 
 func (c *natsConsumer) Receive(ctx context.Context, handle func([]byte) error) error {
@@ -113,7 +119,7 @@ func (c *natsConsumer) Receive(ctx context.Context, handle func([]byte) error) e
 	}
 	defer messages.Stop()
 	defer context.AfterFunc(ctx, messages.Stop)()
-	for {
+	for handled := 0; ; handled++ {
 		m, err := messages.Next()
 		if errors.Is(err, jetstream.ErrMsgIteratorClosed) && c.js.Conn().IsConnected() {
 			return nil
@@ -124,7 +130,7 @@ func (c *natsConsumer) Receive(ctx context.Context, handle func([]byte) error) e
 		if err := handle(m.Data()); err != nil {
 			return err
 		}
-		if c.unacked != nil {
+		if c.unacked != nil && handled%c.ackStep == 0 {
 			if err := c.unacked.Ack(); err != nil {
 				return err
 			}
