@@ -27,7 +27,7 @@ func TestCheckPrintsOnlyMistakesIfThereAreAny(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for name, text := range map[string]string{
 		"good.yaml": `{bus: A, engines: {ME1: {address: 127.0.0.1:1}}, queues: {"*": {}}, topic-spaces: {S: {}}}`,
-		"bad.yaml":  `{bus: B, engines: {ME1: {adress: 127.0.0.1:2}}}`,
+		"bad.yaml":  `{bus: B, engines: {ME1: {addrss: 127.0.0.1:2}}}`,
 	} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
@@ -36,7 +36,7 @@ func TestCheckPrintsOnlyMistakesIfThereAreAny(t *testing.T) {
 	if got, err := checkFiles("good.yaml"); err != nil || got != "A: ok, 1 engine, 0 queues, 1 queue pattern, 1 topic space\n" {
 		t.Errorf("got %q, %v", got, err)
 	}
-	const want = `bad.yaml:1: engines.ME1: unknown key "adress"; did you mean "address"?`
+	const want = `bad.yaml:1: engines.ME1: unknown key "addrss"; did you mean "address"?`
 	if got, err := checkFiles("good.yaml", "bad.yaml"); got != "" || err == nil || err.Error() != want {
 		t.Errorf("got %q, %v; want only the error %q", got, err, want)
 	}

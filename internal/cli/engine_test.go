@@ -79,7 +79,7 @@ func TestBrowseEndsAtTheEndAndTakesNothing(t *testing.T) {
 }
 
 func TestSubscriptionLastsUntilUnsubscribed(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, u user) {
+	onEachEngine(t, func(_ *testing.T, u user) {
 		u.want("", "receive", "prices/fx/*", "--subscription", "audit", "--timeout", "1ms")
 		u.want("", "send", "prices/metals/gold", "gold")
 		u.want("", "send", "prices/fx/eur", "euro")

@@ -105,9 +105,10 @@ func (b *Body) read(r *wire.Reader, section uint64) {
 			b.Type, b.Bytes = BytesBody, r.Binary()
 		}
 	case wire.DescSequence:
-		earlier, _ := b.Value.([]any)
+		values, _ := b.Value.([]any)
 		more, _ := r.Any().([]any)
-		b.Type, b.Value = SequenceBody, append(earlier, more...)
+		values = append(values, more...)
+		b.Type, b.Value = SequenceBody, values
 	case wire.DescValue:
 		switch r.Code() {
 		case wire.CodeString8, wire.CodeString32:
