@@ -84,7 +84,13 @@ func TestABadSelectorIsRefusedWithItsPosition(t *testing.T) {
 }
 
 func TestFetchingByCorrelationIDReadsLittleOfADeepQueue(t *testing.T) {
-	eachLevel(t, oneEngine("q: {}"), func(t *testing.T, w *sim.World, level message.Level) {
+	for _, level := range []message.Level{message.ExpressNonpersistent, message.AssuredPersistent} {
+		t.Run(level.String(), func(t *testing.T) { fetchByCorrelationID(t, level) })
+	}
+}
+
+func fetchByCorrelationID(t *testing.T, level message.Level) {
+	sim.Run(t, oneEngine("q: {}"), func(t *testing.T, w *sim.World) {
 		const depth, size = 2000, 2000
 		a, sent := w.Engine("A"), sim.Series("m", depth, sim.Size(size))
 		for i, m := range sent {

@@ -204,6 +204,7 @@ func TestADurableSubscriptionMadeWhileThePublishersEngineWasDownMissesNothing(t 
 		mentions(t, refusal(t.Context(), b, "news/t", durable("s")), "cannot be reached")
 		a.Start()
 		c.Start()
+		w.Settle()
 		sim.Expect(t, collect(b, "s", "news/t"), sent...)
 		w.AwaitEmpty()
 	})
