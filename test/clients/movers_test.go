@@ -34,7 +34,7 @@ queues:
 // The work is counted, not timed, so that a slow machine meets each kill in the middle of it too.
 const (
 	commitsPerKill  = 40
-	messagesPerKill = 5 * commitsPerKill // the most that so many commits move
+	messagesPerKill = 4 * commitsPerKill // a commit moves three, on average
 )
 
 func TestTransactedWorkersMoveEachMessageOnceThroughKills(t *testing.T) {
@@ -74,16 +74,19 @@ func TestTransactedWorkersMoveEachMessageOnceThroughKills(t *testing.T) {
 		return !slices.ContainsFunc(s.Engines, func(e api.Engine) bool { return e.State != api.StateRunning }) &&
 			!slices.ContainsFunc(s.Points, func(p api.Point) bool { return p.ID != "queue:out:To" && p.Depth+p.InDoubt > 0 })
 	})
-	r.AwaitDepth("From", "queue:out:To", int64(total))
+	depth := r.AwaitPoint("From", "queue:out:To", "to have messages", func(p api.Point) bool { return p.Depth > 0 }).Depth
 
-	arrivals := make([]int, total)
-	for line := range strings.FieldsSeq(rig.Busway(t, "receive", "out", "--url", r.URL("To"), "--count", strconv.Itoa(total))) {
-		n, err := strconv.Atoi(line)
+	arrivals := make([][]string, total)
+	for line := range strings.Lines(rig.Busway(t, "receive", "out", "--url", r.URL("To"), "--count", fmt.Sprint(depth))) {
+		number, _, _ := strings.Cut(line, " ")
+		n, err := strconv.Atoi(number)
 		check(t, err)
-		arrivals[n]++
+		arrivals[n] = append(arrivals[n], line)
 	}
-	if n := slices.IndexFunc(arrivals, func(count int) bool { return count != 1 }); n >= 0 {
-		t.Errorf("message %d arrived %d times", n, arrivals[n])
+	for n, lines := range arrivals {
+		if len(lines) != 1 {
+			t.Errorf("message %d arrived %d times:\n%s", n, len(lines), strings.Join(lines, ""))
+		}
 	}
 	t.Logf("%d kills; %d messages moved", kills, total)
 }

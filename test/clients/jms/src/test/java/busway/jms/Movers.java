@@ -7,6 +7,7 @@ import jakarta.jms.MessageConsumer;
 import jakarta.jms.MessageProducer;
 import jakarta.jms.Session;
 import jakarta.jms.TransactionRolledBackException;
+import java.time.Instant;
 import java.util.Scanner;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadLocalRandom;
@@ -48,6 +49,10 @@ final class Movers {
                 if (moveBatch(session, consumer, producer)) {
                     System.out.println("committed");
                 } else {
+                    // When a commit fails after a failover, Qpid JMS releases what it has prefetched but keeps its
+                    // copies, whose receipts it then never sends. Only a new consumer is rid of them.
+                    consumer.close();
+                    consumer = session.createConsumer(session.createQueue(from));
                     ALLOWED.release();
                 }
             }
@@ -59,15 +64,19 @@ final class Movers {
 
     private static boolean moveBatch(Session session, MessageConsumer from, MessageProducer to) throws JMSException {
         int wanted = 1 + ThreadLocalRandom.current().nextInt(LARGEST_BATCH);
+        String batch = Thread.currentThread().getName() + " at " + Instant.now();
         int moved = 0;
         for (Message message; moved < wanted && (message = from.receive(200)) != null; moved++) {
-            to.send(session.createTextMessage(message.getBody(String.class)));
+            // What follows the number tells the story of a duplicate.
+            to.send(session.createTextMessage(message.getBody(String.class) + " in " + batch + " as " + (moved + 1)
+                + " of " + wanted + " on delivery " + message.getIntProperty("JMSXDeliveryCount")));
         }
         try {
             session.commit();
             return moved > 0;
         } catch (TransactionRolledBackException | JmsTransactionInDoubtException e) {
             // Whichever way it went, the receipts and the sends went together.
+            System.err.println(batch + ": " + e);
             return false;
         }
     }
