@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 
 	"busway/internal/codec"
 	"busway/internal/message"
@@ -171,21 +172,33 @@ func ReadChunk(ctx context.Context, from store.Store, tail message.Tail, index i
 	return values[0], nil
 }
 
-// readShared gives the page's messages the data that is stored apart from their records.
+// readShared gives the page's messages the data that is stored apart from their records. Neighbours in a list are
+// mostly neighbours in a segment, and one scan for them costs far less than a read for each.
 func (p *Page) readShared(ctx context.Context, from store.Store) error {
-	var keys [][]byte
-	var messages []*message.Message
-	for _, e := range p.entries {
-		if m := &e.Message; m.Shared.ID != 0 {
-			keys, messages = append(keys, chunkKey(m.Shared.ID, int(m.Shared.Index))), append(messages, m)
+	const maxSkipped = 16
+	for rest := p.entries; len(rest) > 0; {
+		first, n := rest[0].Message.Shared, 1
+		last := first
+		for ; n < len(rest); n++ {
+			next := rest[n].Message.Shared
+			if next.ID != first.ID || first.ID != 0 && (next.Index <= last.Index || next.Index > last.Index+maxSkipped) {
+				break
+			}
+			last = next
 		}
+		if first.ID != 0 {
+			pairs, err := from.Scan(ctx, chunkKey(first.ID, int(first.Index)), chunkKey(first.ID, int(last.Index)+1), math.MaxInt)
+			if err != nil {
+				return err
+			}
+			// A segment is there whole, or not at all.
+			for _, e := range rest[:n] {
+				if len(pairs) == int(last.Index-first.Index)+1 {
+					e.Message.Data = pairs[e.Message.Shared.Index-first.Index].Value
+				}
+			}
+		}
+		rest = rest[n:]
 	}
-	if len(keys) == 0 {
-		return nil
-	}
-	values, err := from.Get(ctx, keys)
-	for i, data := range values {
-		messages[i].Data = data
-	}
-	return err
+	return nil
 }
