@@ -22,6 +22,7 @@ type Entry struct {
 
 	prev, next   *Entry // prev outlives unlinking, so that a cursor left here finds its way back
 	older, newer *Entry // among those that are in memory
+	copies       *int   // how many of those share its bytes, if any other does
 }
 
 // Attempts counts the deliveries of a message that did not consume it.

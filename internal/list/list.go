@@ -24,11 +24,12 @@ type List struct {
 
 	marks
 	paging
-	expiry expiry
-	index  index
-	trim   trim
-	joined store.Commit
-	stored bool // the store has this list's totals
+	expiry     expiry
+	index      index
+	references []byte // records for the open commit: number, then envelope
+	trim       trim
+	joined     store.Commit
+	stored     bool // the store has this list's totals
 }
 
 // marks say how far along a list messages may leave the engine.

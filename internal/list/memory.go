@@ -17,18 +17,36 @@ func (m *memory) init(budget int64) {
 	m.root.older, m.root.newer = &m.root, &m.root
 }
 
-func footprint(e *Entry) int64 {
-	return int64(unsafe.Sizeof(*e)) + int64(len(e.Message.Data)+len(e.Message.Route)+len(e.Message.Target))
+// entrySize is what an entry takes apart from its message's bytes.
+const entrySize = int64(unsafe.Sizeof(Entry{}))
+
+func bytesOf(e *Entry) int64 {
+	return int64(len(e.Message.Data) + len(e.Message.Route) + len(e.Message.Target))
 }
 
 func (m *memory) add(e *Entry) {
-	e.older, e.newer = m.root.older, &m.root
-	e.older.newer, m.root.older = e, e
-	m.used += footprint(e)
+	newest := m.root.older
+	e.older, e.newer = newest, &m.root
+	newest.newer, m.root.older = e, e
+	// The copies of a publication are added one after another, and their bytes count once.
+	if m.used += entrySize; unsafe.SliceData(newest.Message.Data) != unsafe.SliceData(e.Message.Data) || bytesOf(newest) != bytesOf(e) {
+		m.used += bytesOf(e)
+		return
+	}
+	if newest.copies == nil {
+		newest.copies = new(1)
+	}
+	e.copies = newest.copies
+	*e.copies++
 }
 
 func (m *memory) drop(e *Entry) {
-	m.used -= footprint(e)
+	if m.used -= entrySize; e.copies == nil || *e.copies == 1 {
+		m.used -= bytesOf(e)
+	} else {
+		*e.copies--
+	}
+	e.copies = nil
 	e.older.newer, e.newer.older = e.newer, e.older
 	e.older, e.newer = nil, nil
 	e.Message.Data, e.Message.Route, e.Message.Target = nil, nil, ""

@@ -42,15 +42,26 @@ func keyID(key []byte) (uint64, error) {
 }
 
 func (l *List) write(seq uint64, m *message.Message) {
-	s, key := l.set, l.key(seq, recordPart)
-	s.scratch = m.AppendEnvelope(s.scratch[:0])
-	if m.Shared.ID == 0 {
-		s.journal.Batch().Set(key[:], s.scratch, m.Data)
-	} else {
-		s.journal.Batch().Set(key[:], s.scratch, nil)
-		l.sharing = true
+	s := l.set
+	if s.scratch = m.AppendEnvelope(s.scratch[:0]); m.Shared.ID != 0 {
+		// A fan-out visits its lists in turn, and a store takes keys much faster in order.
+		l.references, l.sharing = codec.AppendBytes(codec.AppendUint(l.references, seq), s.scratch), true
+		s.journal.Batch().Expect(len(s.scratch))
+		return
 	}
+	key := l.key(seq, recordPart)
+	s.journal.Batch().Set(key[:], s.scratch, m.Data)
 	s.journal.Urge(store.Now)
+}
+
+// writeReferences writes the records of the shared messages that were appended in this commit. Nothing has removed
+// them, since no cursor sees a persistent message before it is durable.
+func (l *List) writeReferences(b *store.Batch) {
+	for r := codec.NewReader(l.references); r.More(); {
+		key := l.key(r.Uint(), recordPart)
+		b.Set(key[:], nil, r.Bytes())
+	}
+	l.references = nil
 }
 
 func (l *List) writeAttempts(e *Entry) {
@@ -120,6 +131,7 @@ type totals List
 func (t *totals) Seal(b *store.Batch) {
 	l := (*List)(t)
 	l.sealedLimit, l.sealedLast = l.limit, l.last
+	l.writeReferences(b)
 	l.writeTrim(b)
 	switch {
 	case l.persistent && l.depth > 0:

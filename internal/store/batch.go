@@ -36,7 +36,13 @@ func (b *Batch) DeleteOnce(key []byte) { b.add(OpDeleteOnce, key, nil, nil) }
 // DeleteRange removes the keys in [from, to).
 func (b *Batch) DeleteRange(from, to []byte) { b.add(OpDeleteRange, from, to, nil) }
 
-// Size is the number of bytes in the batch's keys and values.
+// Expect counts a value that a participant will set when the batch is sealed.
+func (b *Batch) Expect(size int) { b.size += size + opOverhead }
+
+// opOverhead is about what an Op costs in memory, here and in a store, beyond its bytes.
+const opOverhead = 128
+
+// Size is about how many bytes of memory it takes to commit the batch.
 func (b *Batch) Size() int { return b.size }
 
 // Reset empties the batch for reuse.
@@ -50,5 +56,5 @@ func (b *Batch) add(kind OpKind, key, value, rest []byte) {
 	b.arena = append(append(b.arena, key...), value...)
 	split := start + len(key)
 	b.Ops = append(b.Ops, Op{kind, b.arena[start:split], b.arena[split:], rest})
-	b.size += len(key) + len(value) + len(rest)
+	b.size += len(key) + len(value) + len(rest) + opOverhead
 }
