@@ -122,7 +122,7 @@ func (c *connection) Pump() {
 	c.time = 0
 	clear(c.busy[len(left):])
 	if c.busy = left; len(left) > 1 {
-		c.busy = append(left[1:], left[0]) // the first has had the room; another gets it next
+		c.busy = append(c.busy[1:], c.busy[0]) // the first has had the room; another gets it next
 	}
 }
 

@@ -29,7 +29,7 @@ type Config struct {
 	Log    *slog.Logger
 }
 
-// An Engine's methods may only be called inside Do, except where they say otherwise.
+// An Engine is one messaging engine. Its methods may only be called inside Do, unless they say otherwise.
 type Engine struct {
 	Config
 	name     string // engine@bus

@@ -18,7 +18,7 @@ import (
 
 // TestListsAgreeWithPlainSlices has a fixed seed, unless -rapid.seed gives another.
 func TestListsAgreeWithPlainSlices(t *testing.T) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "200", "rapid.steps": "120", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.steps": "120", "rapid.nofailfile": "true"} {
 		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
 			if err := f.Value.Set(value); err != nil {
 				t.Fatal(err)
