@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,6 +13,10 @@ import (
 	"busway/internal/server"
 	"busway/internal/topology"
 )
+
+// gcPercent is how far the heap may outgrow what is live. Most of an engine's heap is bytes with no pointers, which
+// cost the collector little, so collecting often is a cheap way to stay near max-memory.
+const gcPercent = 40
 
 func newRunCommand() *cobra.Command {
 	var engines []string
@@ -30,6 +36,9 @@ A line with the word "ready" says that all engines are listening. SIGINT or SIGT
 			selected, err := selectEngines(files, engines, listen)
 			if err != nil {
 				return err
+			}
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(gcPercent)
 			}
 			level := slog.LevelInfo
 			if verbose {

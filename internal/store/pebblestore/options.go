@@ -31,9 +31,11 @@ func options(fs vfs.FS, lock *pebble.Lock, fault *fault) *pebble.Options {
 		FlushDelayDeleteRange: 5 * time.Second,
 	}
 	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
+	// Few and large files, because a start looks at each of them.
 	for i := range o.Levels {
-		o.Levels[i].BlockSize = 64 << 10
+		o.Levels[i].BlockSize, o.TargetFileSizes[i] = 64<<10, 64<<20
 	}
+	o.Experimental.SpanPolicyFunc = splitTables
 	// A backlog's bodies go to blob files, which compactions refer to and do not copy.
 	o.Experimental.EnableColumnarBlocks = func() bool { return true }
 	o.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
@@ -46,6 +48,16 @@ func options(fs vfs.FS, lock *pebble.Lock, fault *fault) *pebble.Options {
 		}
 	}
 	return o
+}
+
+// splitTables gives the small tables, which every commit rewrites, files of their own, and each large table its own.
+// A growing backlog's files then overlap nothing, and move down the tree without being rewritten.
+func splitTables(start []byte) (pebble.SpanPolicy, []byte, error) {
+	if len(start) == 0 || store.Table(start[0]) < store.Bodies {
+		return pebble.SpanPolicy{ValueStoragePolicy: pebble.ValueStorageLowReadLatency}, store.Bodies.Key(""), nil
+	}
+	_, end := store.Table(start[0]).Bounds()
+	return pebble.SpanPolicy{}, end, nil
 }
 
 // fault is Pebble's logger. It keeps the first error that Pebble meets in the background, and would retry for ever,
