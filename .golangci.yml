@@ -13,7 +13,7 @@ linters:
   settings:
     misspell:
       locale: UK
-      ignore-rules: [humanize, unauthorized] # a library, and an AMQP error condition
+      ignore-rules: [humanize, unauthorized, adress] # a library, an AMQP error condition, and a typo that tests make
     depguard:
       # The layers of internal/, from the top. No package imports one from a layer above its own.
       rules:

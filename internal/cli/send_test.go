@@ -102,7 +102,8 @@ func TestSendFailuresLeadToTheFix(t *testing.T) {
 	wantError(t, err, "0 of 1 message confirmed", "took nothing for 10ms")
 	for _, flag := range []string{"--priority=10", "--ttl=1us", "--property=k", "--count=0", "--timeout=-1s", "--file=f"} {
 		_, err = b.run(t, "", "send", "q", "a", flag)
-		wantError(t, err, flag[:strings.Index(flag, "=")])
+		name, _, _ := strings.Cut(flag, "=")
+		wantError(t, err, name)
 	}
 	_, err = runRoot(t.Context(), nil, "send", "q", "a", "--url", "http://me:secret@127.0.0.1")
 	if wantError(t, err, "--url"); strings.Contains(fmt.Sprint(err), "secret") {

@@ -2,6 +2,7 @@ package client
 
 import (
 	"fmt"
+	"slices"
 
 	"busway/internal/amqp/wire"
 )
@@ -107,7 +108,7 @@ func (b *Body) read(r *wire.Reader, section uint64) {
 	case wire.DescSequence:
 		earlier, _ := b.Value.([]any)
 		more, _ := r.Any().([]any)
-		b.Type, b.Value = SequenceBody, append(earlier, more...)
+		b.Type, b.Value = SequenceBody, slices.Concat(earlier, more)
 	case wire.DescValue:
 		switch r.Code() {
 		case wire.CodeString8, wire.CodeString32:

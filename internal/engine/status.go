@@ -62,7 +62,7 @@ func (e *Engine) queueStatus(q *point.Queue) PointStatus {
 	p := PointStatus{Kind: QueuePoint, Destination: q.Name, Depth: q.Quota.Depth, Bytes: q.Quota.Bytes,
 		Oldest: q.Oldest(), Consumers: q.Consumers()}
 	if p.Depth > 0 && p.Consumers == 0 {
-		p.WaitingFor = "a consumer"
+		p.WaitingFor = "no consumer is attached"
 		if _, ok := e.owns(q.Name); !ok {
 			p.WaitingFor = "the bus file no longer puts this queue on " + e.Self.Name
 		}

@@ -121,7 +121,7 @@ func (n *neighbour) serve(c *connection) {
 		}
 		break
 	}
-	err := c.Conn.Serve(c)
+	err := c.Serve(c)
 	if err == nil {
 		err = errors.New("the connection was closed")
 	}

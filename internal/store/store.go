@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // ErrDamaged marks stored data that is not what was written. It always stops the engine.
@@ -55,7 +56,6 @@ func Each(ctx context.Context, s Store, table Table, visit func(Pair) error) err
 				return err
 			}
 		}
-		last := pairs[len(pairs)-1].Key
-		from = append(last[:len(last):len(last)], 0)
+		from = slices.Concat(pairs[len(pairs)-1].Key, []byte{0})
 	}
 }

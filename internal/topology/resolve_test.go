@@ -47,7 +47,7 @@ func TestResolve(t *testing.T) {
 		"_QX_@Bus2":   "_QX_@Bus2 through Bus2",
 
 		TemporaryQueue("ME_2", "00ff"):      "_QME_2_00ff@Bus1 is _QME_2 on ME_2, temporary, in lane _QME_2_0",
-		TemporaryQueue("X", "1a") + "@Bus3": "_QX_1a@Bus3 through Bus2, temporary, in lane _QX",
+		TemporaryQueue("X", "1a") + "@Bus3": "_QX_1a@Bus3 through Bus2, temporary, in lane _QX_0",
 	} {
 		r, err := resolve(bus, address)
 		if err != nil {
