@@ -18,7 +18,7 @@ func TestSendStatusAndReceiveFollowAMessageAcrossTheLink(t *testing.T) {
 	rig.Busway(t, "send", "Q1@Bus2", "first order", "--url", r.Address("ME1"))
 	r.AwaitDepth("ME5", queueQ1, 1)
 	wantRows(t, r.StatusTable("ME4Gateway"),
-		`Bus Bus2`, `ME4Gateway +running`, `ME5 +running`, `Bus1 +ME4Gateway +running`, queueQ1+` +1 +\S+ +waiting: a consumer.*`)
+		`Bus Bus2`, `ME4Gateway +running`, `ME5 +running`, `Bus1 +ME4Gateway +running`, queueQ1+` +1 +\S+ +waiting: no consumer is attached.*`)
 
 	receive := rig.Command{Args: []string{"receive", "Q1", "--count", "1"}, Env: []string{"BUSWAY_URL=" + r.URL("ME5")}}
 	if got := receive.Output(t); got != "first order\n" {
