@@ -31,32 +31,32 @@ linters:
           deny: [*cli, *server, *admin, &app {pkg: busway/internal/app}, &peer {pkg: busway/internal/peer},
             &mq {pkg: busway/internal/mq$}, &bridge {pkg: busway/internal/bridge}]
         point:
-          files: ["**/internal/point/**", "**/internal/stream/**", "**/internal/topology/**", "!$test"]
+          files: ["**/internal/point/**", "**/internal/stream/**", "**/internal/remote/**", "**/internal/topology/**", "!$test"]
           deny: [*cli, *server, *admin, *app, *peer, *mq, *bridge, &engine {pkg: busway/internal/engine}]
         list:
           files: ["**/internal/list/**", "**/internal/topic/**", "**/internal/mediation/**", "**/internal/auth/**", "!$test"]
           deny: [*cli, *server, *admin, *app, *peer, *mq, *bridge, *engine, &point {pkg: busway/internal/point},
-            &stream {pkg: busway/internal/stream}, &topology {pkg: busway/internal/topology}]
+            &stream {pkg: busway/internal/stream}, &remote {pkg: busway/internal/remote}, &topology {pkg: busway/internal/topology}]
         store:
           files: ["**/internal/store/**", "**/internal/selector/**", "!$test"]
-          deny: [*cli, *server, *admin, *app, *peer, *mq, *bridge, *engine, *point, *stream, *topology,
+          deny: [*cli, *server, *admin, *app, *peer, *mq, *bridge, *engine, *point, *stream, *remote, *topology,
             &list {pkg: busway/internal/list}, &topic {pkg: busway/internal/topic},
             &mediation {pkg: busway/internal/mediation}, &auth {pkg: busway/internal/auth}]
         load:
           files: ["**/internal/load/**", "!$test"]
-          deny: [*cli, *server, *admin, *app, *peer, *mq, *bridge, *engine, *point, *stream, *topology, *list, *topic,
+          deny: [*cli, *server, *admin, *app, *peer, *mq, *bridge, *engine, *point, *stream, *remote, *topology, *list, *topic,
             *mediation, *auth, &store {pkg: busway/internal/store}, &selector {pkg: busway/internal/selector}]
         client:
           files: ["**/internal/client/**", "!$test"]
-          deny: [*cli, *server, *admin, *app, *peer, *mq, *bridge, *engine, *point, *stream, *topology, *list, *topic,
+          deny: [*cli, *server, *admin, *app, *peer, *mq, *bridge, *engine, *point, *stream, *remote, *topology, *list, *topic,
             *mediation, *auth, *store, *selector, &load {pkg: busway/internal/load}]
         message:
           files: ["**/internal/message/**", "**/internal/amqp/**", "!**/internal/amqp/wire/**", "!$test"]
-          deny: [*cli, *server, *admin, *app, *peer, *mq, *bridge, *engine, *point, *stream, *topology, *list, *topic,
+          deny: [*cli, *server, *admin, *app, *peer, *mq, *bridge, *engine, *point, *stream, *remote, *topology, *list, *topic,
             *mediation, *auth, *store, *selector, *load, &client {pkg: busway/internal/client}]
         wire:
           files: ["**/internal/amqp/wire/**", "**/internal/mq/wire/**", "**/internal/codec/**", "!$test"]
-          deny: [*cli, *server, *admin, *app, *peer, *mq, *bridge, *engine, *point, *stream, *topology, *list, *topic,
+          deny: [*cli, *server, *admin, *app, *peer, *mq, *bridge, *engine, *point, *stream, *remote, *topology, *list, *topic,
             *mediation, *auth, *store, *selector, *load, *client, &message {pkg: busway/internal/message},
             &amqp {pkg: busway/internal/amqp$}]
 

@@ -26,6 +26,8 @@ func amqpError(err error) *wire.Error {
 		condition = wire.CondNotAllowed
 	case errors.Is(err, engine.ErrInUse):
 		condition = wire.CondResourceLocked
+	case errors.Is(err, engine.ErrUnreachable):
+		condition = wire.CondPreconditionFailed
 	case errors.Is(err, engine.ErrBadFilter):
 		condition = wire.CondInvalidField
 	}
