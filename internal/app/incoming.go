@@ -50,7 +50,7 @@ func (p *producer) Transfer(_ *amqp.Link, f amqp.Fragment) {
 		p.refusals = append(p.refusals, refusal{f.ID, f.Settled, err})
 	case f.State.TxnID == nil:
 		p.lastSize = s.Message.Size()
-		p.c.engine.Match(&s.Outgoing, p.c.client)
+		p.lastCopies = int64(p.c.engine.Match(&s.Outgoing, p.c.client))
 		p.c.sends = append(p.c.sends, s)
 	case !f.Settled:
 		p.Settle(f.ID, wire.State{Outcome: wire.Accepted, TxnID: f.State.TxnID})

@@ -16,6 +16,10 @@ import (
 const (
 	// producerCredit is the credit of a producer whose point has that much room.
 	producerCredit = 4096
+	// creditCopies is how many copies a publisher's credit may make. A wide fan-out goes fastest in small commits,
+	// whose copies are consumed before the store has to file them.
+	creditCopies    = 8192
+	minFanOutCredit = 16
 	// MaxBuffered is how many bytes of one connection's messages may be in memory while they are unfinished or wait
 	// for room. Further ones are rejected.
 	MaxBuffered = 32 << 20
@@ -32,8 +36,9 @@ type producer struct {
 	lastTopic bool
 	lastRoute *topology.Route
 
-	partial  *partial
-	lastSize int64
+	partial    *partial
+	lastSize   int64
+	lastCopies int64 // that a publication made
 
 	lines    map[destination]*line
 	waiting  int
@@ -182,7 +187,7 @@ func (p *producer) visit(bool) {
 	}
 	// Credit cannot safely be taken back, so what it lets in must fit in the buffer if the point fills meanwhile.
 	fits := int64(MaxBuffered-p.c.buffered) / 2 / min(p.lastSize, message.InlineSize)
-	p.room = min(int64(producerCredit-p.waiting), max(fits, 1))
+	p.room = min(int64(producerCredit-p.waiting), max(fits, 1), max(creditCopies/max(p.lastCopies, 1), minFanOutCredit))
 	// A transaction waits for room at its commit: it may itself hold the messages that fill the point.
 	transacted := p.c.coordinators[p.Session()] > 0 && p.waiting == 0
 	if !p.anonymous && !transacted {

@@ -15,13 +15,16 @@ func (e *Engine) fansOut(route *topology.Route) bool {
 	return route.Publish && route.Link == nil && (route.Owner == "" || route.Owner == e.Self.Name)
 }
 
-// Match finds who wants an application's message, if it is a publication. It must be called outside Do, after Prepare
-// and as late before sending as may be.
-func (e *Engine) Match(o *Outgoing, from *Client) {
-	if r := o.Route; e.fansOut(r) {
-		o.Message.Publisher = from.publisher
-		o.audience = e.directory.match(r.Destination, r.Topic, &o.Message, from, !r.Temporary)
+// Match finds who wants an application's message, if it is a publication, and returns how many do. It must be called
+// outside Do, after Prepare and as late before sending as may be.
+func (e *Engine) Match(o *Outgoing, from *Client) int {
+	r := o.Route
+	if !e.fansOut(r) {
+		return 0
 	}
+	o.Message.Publisher = from.publisher
+	o.audience = e.directory.match(r.Destination, r.Topic, &o.Message, from, !r.Temporary)
+	return len(o.audience.subscriptions) + len(o.audience.engines)
 }
 
 // fullInAudience returns the first point of a publication's audience that holds it back, or nil.
