@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,10 +12,6 @@ import (
 	"busway/internal/server"
 	"busway/internal/topology"
 )
-
-// gcPercent is how far the heap may outgrow what is live. Most of an engine's heap is bytes with no pointers, which
-// cost the collector little, so collecting often is a cheap way to stay near max-memory.
-const gcPercent = 40
 
 func newRunCommand() *cobra.Command {
 	var engines []string
@@ -38,7 +33,7 @@ A line with the word "ready" says that all engines are listening. SIGINT or SIGT
 				return err
 			}
 			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(gcPercent)
+				server.PaceCollector()
 			}
 			level := slog.LevelInfo
 			if verbose {

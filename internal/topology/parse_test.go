@@ -63,7 +63,7 @@ func TestEveryKey(t *testing.T) {
 		{bus.IdleTimeout, time.Minute},
 		{mustParse(t, oneEngine).IdleTimeout, 30 * time.Second},
 		{*bus.Engine("ME1"), Engine{"ME1", "a.example.com:5671", ":5671", "127.0.0.1:8672", 1536 << 20}},
-		{*bus.Engine("ME2"), Engine{"ME2", "b.example.com:5671", "b.example.com:5671", "", 64 << 20}},
+		{*bus.Engine("ME2"), Engine{"ME2", "b.example.com:5671", "b.example.com:5671", "", 48 << 20}},
 		{bus.SubscriptionHome, "ME2"},
 		{mustParse(t, twoEngines).SubscriptionHome, "ME1"},
 		{*bus.Queues()[0], Queue{

@@ -35,7 +35,7 @@ type engineSpec struct {
 	Address   []endpoint `key:"address" required:"127.0.0.1:5672"`
 	Listen    endpoint   `key:"listen"`
 	Admin     endpoint   `key:"admin"`
-	MaxMemory byteSize   `key:"max-memory" default:"64MiB" min:"1MiB"`
+	MaxMemory byteSize   `key:"max-memory" default:"48MiB" min:"1MiB"`
 
 	_ struct{} `later:"store,draining"`
 }

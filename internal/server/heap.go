@@ -1,0 +1,23 @@
+package server
+
+import (
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// How far the heap may outgrow what is live: by a fixed amount, or a share of it if that is more.
+const (
+	heapHeadroom    = 48 << 20
+	minHeapPercent  = 30
+	smallestLiveSet = 4 << 20 // the runtime treats a smaller one as this
+)
+
+// PaceCollector sets the garbage collector's pace for the life of the process. Go's own, which doubles the heap, would
+// collect hundreds of times a second for an engine that only passes messages on, and take a full one far past its budget.
+func PaceCollector() {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(max(minHeapPercent, int(100*heapHeadroom/max(live[0].Value.Uint64(), smallestLiveSet))))
+	runtime.AddCleanup(new([32]byte), func(struct{}) { PaceCollector() }, struct{}{}) // after the next collection
+}
