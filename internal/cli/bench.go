@@ -91,7 +91,7 @@ func benchText(o load.Options, r load.Result) string {
 		unit, audience = "deliveries", " to "+counted(o.Subscribers, "subscriber")
 	}
 	fmt.Fprintf(&out, "%s %s/s (%s/s): %s messages of %s%s in %s\n",
-		humanize.Comma(int64(r.Rate)), unit, humanize.IBytes(uint64(r.Rate*float64(o.Size))),
+		formatRate(r.Rate), unit, humanize.IBytes(uint64(r.Rate*float64(o.Size))),
 		humanize.Comma(int64(o.Count)), humanize.IBytes(uint64(o.Size)), audience, r.Elapsed.Round(time.Millisecond))
 	if !o.ReceiveOnly {
 		fmt.Fprintf(&out, "confirmed after %s (p50), %s (p99)\n", r.P50.Round(time.Microsecond), r.P99.Round(time.Microsecond))
@@ -122,4 +122,12 @@ func benchJSON(o load.Options, r load.Result, err error) any {
 		load.Faults
 		Error string `json:"error,omitempty"`
 	}{r.Rate, r.Elapsed.Seconds(), r.P50.Seconds(), r.P99.Seconds(), o.Size, r.Confirmed, r.Received, r.Leftovers, r.Faults, failure}
+}
+
+// formatRate keeps the fraction of a rate that is too low to show without it, as that of huge messages is.
+func formatRate(rate float64) string {
+	if rate < 10 {
+		return humanize.FtoaWithDigits(rate, 2)
+	}
+	return humanize.Comma(int64(rate))
 }

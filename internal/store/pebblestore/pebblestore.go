@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -26,6 +27,9 @@ type Store struct {
 	lock  *pebble.Lock
 	batch *pebble.Batch
 	fault *fault
+
+	reclaimer      reclaimer
+	stopReclaiming func()
 }
 
 // Open opens the store in dir, and creates it if there is none.
@@ -44,6 +48,14 @@ func Open(fs vfs.FS, dir string, log *slog.Logger) (*Store, error) {
 		return nil, errors.Join(fmt.Errorf("cannot open the store %s: %w", dir, classify(err)), lock.Close())
 	}
 	s.batch = s.db.NewBatch(pebble.WithMaxRetainedSizeBytes(retainedBatchBytes))
+	s.reclaimer.spans = map[string]span{}
+	ctx, cancel := context.WithCancel(context.Background())
+	var reclaiming sync.WaitGroup
+	reclaiming.Go(func() { s.reclaimer.run(ctx, s.db, s.fault) })
+	s.stopReclaiming = func() {
+		cancel()
+		reclaiming.Wait()
+	}
 	return s, nil
 }
 
@@ -81,6 +93,11 @@ func (s *Store) Commit(_ context.Context, batch *store.Batch) error {
 	// Waiting apart from applying gives a failed write or sync as an error, where Apply would end the process.
 	if err := s.db.ApplyNoSyncWait(s.batch, pebble.Sync); err != nil {
 		return err
+	}
+	for i := range batch.Ops {
+		if op := &batch.Ops[i]; op.Kind == store.OpDeleteRange {
+			s.reclaimer.note(op.Key, op.Value)
+		}
 	}
 	return errors.Join(s.batch.SyncWait(), s.fault.err())
 }
@@ -151,6 +168,7 @@ func (s *Store) Space() (free, total uint64, err error) {
 
 // Close implements store.Store.
 func (s *Store) Close() error {
+	s.stopReclaiming()
 	return errors.Join(s.db.Close(), s.lock.Close())
 }
 
