@@ -35,9 +35,12 @@ type remoteFeed struct {
 
 	// These count from the start of the connection.
 	received uint64
-	read     int64 // bytes that the owner has not been told of
-	partial  *point.Delivery
-	staged   message.Tail
+	// rewind is the number of a drain with no credit, under way since a delivery was given back. Until it ends, so is
+	// each one that arrives: it would pass the first.
+	rewind  uint64
+	read    int64 // bytes that the owner has not been told of
+	partial *point.Delivery
+	staged  message.Tail
 }
 
 // A remoteTicket is a delivery from another engine.
@@ -86,7 +89,7 @@ func (f *remoteFeed) stop() {
 	if f.drained {
 		f.credit = 0
 	}
-	f.received, f.read, f.partial = 0, 0, nil
+	f.received, f.rewind, f.read, f.partial = 0, 0, 0, nil
 }
 
 // doWithoutOwner answers what the application waits for, since the owner cannot. A queue's consumer may wait for its
@@ -118,7 +121,9 @@ func (f *remoteFeed) tell(n remote.Note) {
 }
 
 func (f *remoteFeed) sendCredit() {
-	f.tell(remote.Note{Kind: remote.Credit, Count: f.received + uint64(f.credit), Flag: f.drain != 0, Delivery: f.drain})
+	if f.rewind == 0 {
+		f.tell(remote.Note{Kind: remote.Credit, Count: f.received + uint64(f.credit), Flag: f.drain != 0, Delivery: f.drain})
+	}
 }
 
 func (f *remoteFeed) SetCredit(credit int, drain bool) {
@@ -140,8 +145,17 @@ func (f *remoteFeed) SetCredit(credit int, drain bool) {
 
 // giveBack returns a delivery for which there is no longer any credit.
 func (f *remoteFeed) giveBack(d *point.Delivery) {
+	f.startRewind()
 	f.Settle(d.Ticket, point.Outcome{Verdict: point.Returned})
 	f.noteRead(d.Message.Size())
+}
+
+func (f *remoteFeed) startRewind() {
+	if r := f.requester; f.rewind == 0 && r.wake != nil {
+		r.numbers++
+		f.rewind = r.numbers
+		f.tell(remote.Note{Kind: remote.Credit, Flag: true, Delivery: f.rewind})
+	}
 }
 
 func (f *remoteFeed) dropBuffer(keep int) {
@@ -183,6 +197,9 @@ func (f *remoteFeed) handle(n *remote.Note) error {
 		e.journal.WhenDurable(f.wake)
 		f.arrive(f.partial)
 		f.partial = nil
+	case n.Kind == remote.Drained && n.Delivery == f.rewind:
+		f.rewind = 0
+		f.sendCredit()
 	case n.Kind == remote.Drained && n.Delivery == f.drain:
 		f.endDrain()
 	}
@@ -190,7 +207,7 @@ func (f *remoteFeed) handle(n *remote.Note) error {
 }
 
 func (f *remoteFeed) arrive(d *point.Delivery) {
-	if f.received++; f.credit == 0 {
+	if f.received++; f.credit == 0 || f.rewind != 0 {
 		f.giveBack(d)
 		f.requester.engine.set.ReleaseTail(d.Message.Tail)
 		return

@@ -25,6 +25,8 @@ type Inlet struct {
 	sink     func(Lane) Sink
 	wake     func()
 
+	run     uint64 // the sender's
+	heard   bool   // the sender has answered, so that run is alive, and this is no connection left over from an earlier one
 	greeted bool
 	holds   []Hold  // for the next reply
 	replies []Reply // durable, and not yet collected
@@ -43,9 +45,7 @@ func (r *Receiver) Connect(run uint64, sink func(Lane) Sink, wake func()) *Inlet
 		old.Close()
 		old.wake()
 	}
-	// A non-persistent message ends with its run, whose last floor may never be announced.
-	r.retire(func(p Position) bool { return p.Label.Run != run && !p.Lane.Level.Persistent() })
-	r.inlet = &Inlet{receiver: r, sink: sink, wake: wake}
+	r.inlet = &Inlet{receiver: r, run: run, sink: sink, wake: wake}
 	r.touch(store.Now)
 	return r.inlet
 }
@@ -82,6 +82,11 @@ func (in *Inlet) Handle(items []Item) error {
 	}
 	if len(in.replies) > maxUnreadReplies {
 		return errors.New("the sender does not read its confirmations")
+	}
+	if !in.heard && len(items) > 0 {
+		// A non-persistent message ends with its run, whose last floor may never be announced.
+		in.heard = true
+		r.retire(func(p Position) bool { return p.Label.Run != in.run && !p.Lane.Level.Persistent() })
 	}
 	var l *inLane
 	for i := range items {
