@@ -27,6 +27,7 @@ func (a *Admin) Handler() http.Handler {
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(a.Status(r.Context())) // an error only says that the client has gone
 	})
+	mux.HandleFunc("GET "+api.RoutePath, a.serveRoute)
 	return refuseRebinding(mux)
 }
 

@@ -16,7 +16,7 @@ func newCheckCommand() *cobra.Command {
 		Short: "Validate bus files",
 		Long: `Validate bus files without starting anything, and list every mistake with its line.
 
-Given several buses, also check that their links and routes agree. Every ${NAME} in the files must be set.`,
+Given several buses, also check that their links, routes and topic space mappings agree. Every ${NAME} in the files must be set.`,
 		Example: `  busway check examples/two-buses.yaml
   busway check bus1.yaml bus2.yaml`,
 		Args: argsBetween(1, math.MaxInt),
@@ -43,6 +43,12 @@ func busSummary(bus *topology.Bus) string {
 	}
 	if n := len(bus.TopicSpaces()) - 1; n > 0 { // every bus has the default one
 		summary += ", " + english.Plural(n, "topic space", "")
+	}
+	if n := bus.AliasCount(); n > 0 {
+		summary += ", " + english.Plural(n, "alias", "aliases")
+	}
+	if n := len(bus.Mediations()); n > 0 {
+		summary += ", " + english.Plural(n, "mediation", "")
 	}
 	var linked []string
 	for _, link := range bus.Links() {

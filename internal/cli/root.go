@@ -51,6 +51,7 @@ Every flag can also be set in the environment: --url as BUSWAY_URL, --reply-to a
 		newReceiveCommand(),
 		newBenchCommand(),
 		newStatusCommand(),
+		newRouteCommand(),
 	)
 	return root
 }

@@ -25,13 +25,14 @@ const (
 	topicScheme       = "topic://"
 	defaultTopicSpace = "Default.Topic.Space"
 	asDestination     = "as-destination"
+	atMediation       = "mediation"
 )
 
 // The options that each spelling takes.
 var (
-	plainOptions = []string{"reliability"}
-	queueOptions = []string{"busName", "reliability"}
-	topicOptions = []string{"busName", "reliability", "topicSpace"}
+	plainOptions = []string{"point", "reliability"}
+	queueOptions = []string{"busName", "point", "reliability"}
+	topicOptions = []string{"busName", "point", "reliability", "topicSpace"}
 )
 
 // ErrBadAddress is wrapped by the error for an address that is malformed, or of a kind that cannot be used.
@@ -47,6 +48,7 @@ type Address struct {
 	Reliability   message.Level
 	AsDestination bool
 
+	AtMediation bool // it has point=mediation, as an external mediation's addresses do
 	TopicScheme bool // it was spelled topic://, so Destination must be a topic space even if Topic is empty
 
 	// MarkedTopic is the field that a door sets, after parsing, if the client called the address a topic. Unless
@@ -138,6 +140,10 @@ func (a *Address) setOptions(options string, allowed []string) error {
 			a.Bus = value
 		case "topicSpace":
 			a.Destination = value
+		case "point":
+			if a.AtMediation = value == atMediation; !a.AtMediation {
+				return fmt.Errorf("unknown point %s; write point=%s", quote(value), atMediation)
+			}
 		default:
 			if err := a.setReliability(value); err != nil {
 				return err
@@ -203,6 +209,9 @@ func (a Address) String() string {
 	} else {
 		s = a.path()
 	}
+	if a.AtMediation {
+		options = append(options, "point="+atMediation)
+	}
 	if a.AsDestination {
 		options = append(options, "reliability="+asDestination)
 	} else if a.Reliability.Valid() {
@@ -237,11 +246,13 @@ func (a Address) path() string {
 }
 
 // wholeTopic reads the destination as the topic's first level.
-func (a Address) wholeTopic() string {
-	if a.Topic == "" || strings.HasPrefix(a.Topic, "//") {
-		return a.Destination + a.Topic
+func (a Address) wholeTopic() string { return joinTopic(a.Destination, a.Topic) }
+
+func joinTopic(above, below string) string {
+	if above == "" || below == "" || strings.HasPrefix(below, "//") {
+		return above + below
 	}
-	return a.Destination + "/" + a.Topic
+	return above + "/" + below
 }
 
 func busSuffix(bus string) string { return "@" + escape(bus, "%?/@") }

@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -23,11 +24,40 @@ func checkAgreement(documents []*document) {
 	})
 	for _, d := range sound {
 		for _, f := range d.spec.ForeignBuses {
-			if f.Link == nil {
-				d.checkRoute(f, given)
-			} else if other := given[string(f.Name)]; other != nil {
+			switch other := given[string(f.Name)]; {
+			case isPattern(string(f.Name)):
+				d.checkMatches(f, sound, given)
+			case f.Link == nil:
+				d.checkRoute(f, string(f.Name), given)
+			case other != nil:
 				d.checkOtherEnd(f, other)
+				d.checkMappings(f, other)
 			}
+		}
+		for _, a := range d.spec.Aliases {
+			d.checkAliasAbroad(a, given)
+		}
+	}
+}
+
+// checkMatches compares a pattern's entry with the buses that fall under it. They may dial in, but need not.
+func (d *document) checkMatches(f *foreignBusSpec, sound []*document, given map[string]*document) {
+	for _, other := range sound {
+		switch entry := d.bus.foreignBus(other.bus.Name); {
+		case entry == nil || entry.name != string(f.Name):
+		case f.Link == nil:
+			d.checkRoute(f, other.bus.Name, given)
+		case other.bus.Link(d.bus.Name) != nil:
+			d.checkMappings(f, other)
+		}
+	}
+}
+
+func (d *document) checkMappings(f *foreignBusSpec, other *document) {
+	for _, m := range f.SubscribeTo {
+		if theirs := string(m.Theirs); other.bus.spaceNamed[theirs] == nil {
+			d.report(d.origins[m], "%s is not a topic space of %s (%s)%s", quote(theirs), other.bus.Name,
+				other.where(other.spec), other.bus.spaceNames.hint(theirs))
 		}
 	}
 }
@@ -41,7 +71,7 @@ func (d *document) checkOtherEnd(f *foreignBusSpec, other *document) {
 	}
 	gateway := other.bus.Engine(back.Gateway)
 	if len(f.Link.Remote) == 0 {
-		if len(back.Remote) == 0 && d.bus.Name < other.bus.Name { // once for the pair
+		if len(back.Remote) == 0 && (back.Pattern || d.bus.Name < other.bus.Name) { // once for the pair
 			d.report(d.origins[f.Link], `neither end has a "remote", so neither dials; add %s`,
 				quote("remote: "+gateway.Address))
 		}
@@ -63,23 +93,63 @@ func (d *document) checkOtherEnd(f *foreignBusSpec, other *document) {
 		quote(string(remote)), is, f.Name, quote(gateway.Address), gateway.Name)
 }
 
-// checkRoute follows a message for an indirect bus from hop to hop, as far as the buses are given.
-func (d *document) checkRoute(f *foreignBusSpec, given map[string]*document) {
-	target, at := string(f.Name), d.origins[&f.Via]
+// checkRoute follows a message for an indirect bus from hop to hop, as far as the buses are given. A pattern
+// does not claim that every bus which matches can be reached, so for one only a circle is a mistake.
+func (d *document) checkRoute(f *foreignBusSpec, target string, given map[string]*document) {
+	at, named := d.origins[&f.Via], string(f.Name) == target
 	var way []string
 	for here := d; here != nil && here.bus.Name != target; {
 		again := slices.Contains(way, here.bus.Name)
-		way = append(way, here.bus.Name)
-		next := here.bus.nextHop[target]
-		switch {
-		case again:
+		if way = append(way, here.bus.Name); again {
 			d.report(at, `messages for %s would go in a circle (%s); change one "via"`, target, strings.Join(way, " to "))
 			return
-		case next == nil:
-			d.report(at, "messages for %s would stop at %s (%s); add %s to its foreign-buses",
-				target, here.bus.Name, here.where(here.spec), target)
+		}
+		entry := here.bus.foreignBus(target)
+		if entry == nil {
+			if named && !here.bus.captures(target) {
+				d.report(at, "messages for %s would stop at %s (%s); add %s to its foreign-buses",
+					target, here.bus.Name, here.where(here.spec), target)
+			}
 			return
 		}
-		here = given[next.Bus]
+		next := given[cmp.Or(entry.hop, target)]
+		if next != nil && entry.link.Pattern && next.bus.Link(here.bus.Name) == nil {
+			if named {
+				d.report(at, "messages for %s would wait at %s, because %s (%s) has no link to it; declare one",
+					target, here.bus.Name, next.bus.Name, next.where(next.spec))
+			}
+			return
+		}
+		here = next
+	}
+}
+
+// checkAliasAbroad follows a message for an alias through the given buses, in case it comes back to that alias.
+func (d *document) checkAliasAbroad(s *aliasSpec, given map[string]*document) {
+	type visit struct {
+		at *document
+		to fullName
+	}
+	first := visit{d, d.bus.fullName(s.Name.split())}
+	own := d.bus.aliases[first.to]
+	var visits []visit
+	var way []string
+	for v := first; v.at != nil && !slices.Contains(visits, v); {
+		visits = append(visits, v)
+		a := Address{Destination: v.to.destination, Bus: v.to.bus}
+		if len(way) == 0 || way[len(way)-1] != a.String() {
+			way = append(way, a.String())
+		}
+		if next := v.at.bus.aliasOf(a); next != nil {
+			v.to = v.at.bus.fullName(next.target.Destination, next.target.Bus)
+		} else if r, err := v.at.bus.Resolve(a); err == nil && r.Link != nil {
+			v.at = given[r.NextHop]
+		} else {
+			return
+		}
+		if v == first {
+			d.report(d.origins[&s.Target], "messages for %s would go in a circle between buses (%s); change one alias",
+				quote(own.name), strings.Join(way, " to "))
+		}
 	}
 }

@@ -4,16 +4,9 @@
 package topology
 
 import (
-	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
-
-	"busway/internal/message"
 )
 
 // A Bus is one valid document of a bus file. Neither it nor anything that it returns may be modified, which is
@@ -28,16 +21,21 @@ type Bus struct {
 	Digest string
 
 	insecure   bool
-	queues     []*Queue          // declared by name, in file order
-	patterns   []pattern         // most specific first
+	queues     []*Queue // declared by name, in file order
+	patterns   patterns[Queue]
 	spaces     []*Queue          // in file order, then the default one if it is not declared
-	links      []*Link           // in file order
 	named      map[string]*Queue // declared queues and the engines' exception destinations
 	spaceNamed map[string]*Queue
 	temporary  map[string]*Queue // by stem: the definition that an engine's temporary queues, or topics, share
-	nextHop    map[string]*Link  // by foreign bus, direct or not
+	mediations []*Mediation
+	aliases    map[fullName]*alias
 
-	queueNames, spaceNames, busNames vocabulary
+	links               []*Link                // in file order
+	foreign             map[string]*foreignBus // declared by name, direct or not
+	foreignPatterns     patterns[foreignBus]
+	foreignDestinations map[fullName]*layer
+
+	queueNames, spaceNames, aliasNames, busNames vocabulary
 }
 
 // An Engine is one messaging engine of a bus.
@@ -52,7 +50,8 @@ type Engine struct {
 // A Queue is the definition of one queue, or of all those that match a pattern. That of a topic space is a
 // Queue too, with no Member: it is what each subscription gets.
 type Queue struct {
-	Name, Member       string
+	Name, Member       string          // Member is an engine or a cluster
+	Owners             []string        // the member's engines, in the cluster's order
 	MaxDepth, MaxBytes int64           // 0: no limit
 	MaxDeliveries      int             // 0: no limit
 	RedeliveryDelays   []time.Duration // never empty; the last one repeats
@@ -66,21 +65,22 @@ type Queue struct {
 	DeduplicateKey    string        // an application property; "" means the message ID
 
 	Attributes
+
+	stated    *layer // nil if the destination is in no bus file
+	mediation *Mediation
 }
 
-// A Link is this bus's end of a direct link to a foreign bus.
+// A Link is this bus's end of a direct link to a foreign bus, or to each that matches a pattern.
 type Link struct {
 	Bus, Gateway string
 	Remote       []string // empty: wait to be dialled. Only the gateway can rely on it
 	Exception    string   // an address; "" means the gateway's own exception destination
 	MaxBytes     int64    // for each transmitter queue; 0: no limit
 	Block        bool     // an arrival that cannot be delivered stays at its transmitter
-}
 
-// Attributes decide the reliability of the messages sent to a destination.
-type Attributes struct {
-	DefaultReliability, MaxReliability message.Level
-	ProducerOverride                   bool
+	Pattern     bool              // Bus is a pattern, and Remote is empty
+	SendAllowed bool              // the foreign bus's own key
+	SubscribeTo map[string]string // from a topic space of this bus to the one there that feeds it
 }
 
 // Engine returns the engine with that name, or nil.
@@ -102,19 +102,14 @@ func (b *Bus) TopicSpaces() []*Queue { return b.spaces }
 // PatternCount returns the number of queue patterns.
 func (b *Bus) PatternCount() int { return len(b.patterns) }
 
-// Links returns the direct links, in file order.
+// Links returns the direct links, in file order. Those of patterns are among them.
 func (b *Bus) Links() []*Link { return b.links }
 
-// Link returns the direct link to a foreign bus, or nil.
-func (b *Bus) Link(foreignBus string) *Link {
-	if l := b.nextHop[foreignBus]; l != nil && l.Bus == foreignBus {
-		return l
-	}
-	return nil
-}
+// AliasCount returns the number of aliases.
+func (b *Bus) AliasCount() int { return len(b.aliases) }
 
-// index derives the look-up tables, once the engines, destinations, patterns and next hops are in place.
-func (b *Bus) index() {
+// indexDestinations derives the look-up tables, once the engines, queues and topic spaces are in place.
+func (b *Bus) indexDestinations() {
 	b.named = make(map[string]*Queue, len(b.queues)+len(b.Engines))
 	b.temporary = make(map[string]*Queue, 2*len(b.Engines))
 	b.spaceNamed = make(map[string]*Queue, len(b.spaces))
@@ -132,53 +127,6 @@ func (b *Bus) index() {
 			b.temporary[stem] = systemQueue(stem, e.Name)
 		}
 	}
-	slices.SortFunc(b.patterns, bySpecificity)
-	b.queueNames = newVocabulary(slices.Collect(maps.Keys(b.named)))
 	b.spaceNames = newVocabulary(slices.Collect(maps.Keys(b.spaceNamed)))
-	b.busNames = newVocabulary(append(slices.Collect(maps.Keys(b.nextHop)), b.Name))
-	b.Digest = b.digest()
-}
-
-// digest leaves out whatever may differ between two engines' environments without changing a route.
-func (b *Bus) digest() string {
-	facts := []string{fmt.Sprintf("bus %q", b.Name), fmt.Sprintf("home %q", b.SubscriptionHome)}
-	for _, q := range b.named { // the exception destinations stand for the engines
-		facts = append(facts, fmt.Sprintf("queue %q %q", q.Name, q.Member))
-	}
-	for _, p := range b.patterns {
-		facts = append(facts, fmt.Sprintf("pattern %q %q", p.queue.Name, p.queue.Member))
-	}
-	for _, s := range b.spaces {
-		facts = append(facts, fmt.Sprintf("space %q", s.Name))
-	}
-	for bus, l := range b.nextHop {
-		facts = append(facts, fmt.Sprintf("route %q %q %q", bus, l.Bus, l.Gateway))
-	}
-	slices.Sort(facts)
-	sum := sha256.Sum256([]byte(strings.Join(facts, "\n")))
-	return hex.EncodeToString(sum[:16])
-}
-
-// A pattern is a queue name in which each * stands for any run of characters.
-type pattern struct {
-	queue *Queue
-	parts []string // the text around the stars: at least two
-}
-
-func newPattern(q *Queue) pattern { return pattern{q, strings.Split(q.Name, "*")} }
-
-func (p pattern) matches(name string) bool {
-	last := len(p.parts) - 1
-	name, ok := strings.CutPrefix(name, p.parts[0])
-	for i := 1; ok && i < last; i++ {
-		_, name, ok = strings.Cut(name, p.parts[i])
-	}
-	return ok && strings.HasSuffix(name, p.parts[last])
-}
-
-// bySpecificity is a total order on names, so that rearranging the file never changes a route.
-func bySpecificity(a, b pattern) int {
-	fixed := func(p pattern) int { return len(p.queue.Name) - len(p.parts) + 1 }
-	return cmp.Or(fixed(b)-fixed(a), len(b.parts[0])-len(a.parts[0]), len(a.parts)-len(b.parts),
-		strings.Compare(a.queue.Name, b.queue.Name))
+	b.queueNames = newVocabulary(slices.Collect(maps.Keys(b.named)))
 }

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -42,6 +43,8 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, tag reflect.StructTag, at
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		d.mapping(n, v.Elem(), at)
+	case tag.Get("form") == "sequence":
+		d.sequence(n, v, at)
 	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Pointer:
 		d.entries(n, v, tag, at)
 	case v.Kind() == reflect.Slice:
@@ -57,6 +60,10 @@ func (d *decoder) mapping(n *yaml.Node, v reflect.Value, at origin) {
 	v.Set(s.defaults)
 	owner := v.Addr().Interface()
 	d.origins[owner] = at
+	if s.whole != nil {
+		d.value(n, v.FieldByIndex(s.whole), "", at)
+		return
+	}
 	if n.Kind != yaml.MappingNode && !isNull(n) {
 		d.report(at, "found %s instead of keys%s", describe(n), keyHint(s, n.Value))
 		d.unclear[owner] = true
@@ -99,11 +106,17 @@ func keyHint(s *shape, found string) string {
 // entries decodes a mapping from names to structs.
 func (d *decoder) entries(n *yaml.Node, v reflect.Value, tag reflect.StructTag, at origin) {
 	if n.Kind != yaml.MappingNode && !isNull(n) {
-		d.report(at, `found %s instead of names; write each as "NAME:", with its keys indented below`, describe(n))
+		fix := `write each as "NAME:", with its keys indented below`
+		if shapeOf(v.Type().Elem().Elem()).whole != nil {
+			fix = `write each as "NAME: VALUE"`
+		}
+		d.report(at, "found %s instead of names; %s", describe(n), fix)
 		return
 	}
 	if example := tag.Get("required"); example != "" && len(n.Content) == 0 {
 		d.report(at, "there must be at least one, like %s", example)
+	} else if tag.Get("form") == "filled" && len(n.Content) == 0 {
+		d.report(at, "the value is empty; fill it in or remove the key")
 	}
 	for _, p := range d.pairs(n, at) {
 		here := at.moved(p.key)
@@ -113,6 +126,21 @@ func (d *decoder) entries(n *yaml.Node, v reflect.Value, tag reflect.StructTag, 
 		// A bad name is kept, so that what refers to it is not reported as well.
 		if err := entry.Elem().Field(0).Addr().Interface().(scalar).set(p.key.Value); err != nil {
 			d.report(here, "%s %v", quote(p.key.Value), err)
+		}
+	}
+}
+
+// sequence decodes a list of structs, which the path numbers from 1.
+func (d *decoder) sequence(n *yaml.Node, v reflect.Value, at origin) {
+	switch {
+	case n.Kind != yaml.SequenceNode && !isNull(n):
+		d.report(at, `found %s instead of a list; start each item with "- "`, describe(n))
+	case len(n.Content) == 0:
+		d.report(at, "the list is empty; fill it in or remove the key")
+	case d.spend(len(n.Content), at):
+		v.Set(reflect.MakeSlice(v.Type(), len(n.Content), len(n.Content)))
+		for i, item := range n.Content {
+			d.value(item, v.Index(i), "", at.moved(item).inside(strconv.Itoa(i+1), nil))
 		}
 	}
 }
@@ -132,6 +160,7 @@ func (d *decoder) list(n *yaml.Node, v reflect.Value, tag reflect.StructTag, at 
 	}
 	list, ok := reflect.MakeSlice(v.Type(), len(items), len(items)), true
 	for i, item := range items {
+		d.origins[list.Index(i).Addr().Interface()] = at.moved(item)
 		ok = d.scalar(unalias(item), list.Index(i), tag, at.moved(item)) && ok
 	}
 	if ok {

@@ -31,6 +31,8 @@ type document struct {
 	origins map[any]origin // of every struct, and of each field whose key is there
 	unclear map[any]bool   // structs with a key that was not understood, which may stand for one that is missing
 	onlyFor map[any]string // fields that just one engine needs, and its name
+
+	unsound map[fullName]bool // aliases that were left out of bus, for a mistake that has been reported
 }
 
 func (d *document) has(field any) bool {

@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -30,6 +29,9 @@ queues:
     default-reliability: express-nonpersistent
     max-reliability: reliable-persistent
     producer-override: no
+    priority: 7
+    send-allowed: false
+    receive-allowed: false
     on-failure: exception
     strict-order: true
     deduplicate: {window: 1h, key: order_id}
@@ -47,17 +49,26 @@ topic-spaces:
     default-reliability: express-nonpersistent
     max-reliability: reliable-persistent
     producer-override: no
+    priority: 7
+    send-allowed: false
+    receive-allowed: false
 subscription-home: ME2
 foreign-buses:
   Bus2:
     link: {gateway: ME2, remote: [c.example.com:1, "[::1]:2"], exception: orders, max-bytes: 4096, on-failure: block}
+    send-allowed: false
+    subscribe-to: {prices: rates}
   Bus3: {via: Bus2}
 `
 
 func TestEveryKey(t *testing.T) {
 	bus := mustParse(t, everyKey)
-	usual := Attributes{message.AssuredPersistent, message.AssuredPersistent, true}
-	given := Attributes{message.ExpressNonpersistent, message.ReliablePersistent, false}
+	usual := Attributes{message.AssuredPersistent, message.AssuredPersistent, true, -1, true, true}
+	given := Attributes{message.ExpressNonpersistent, message.ReliablePersistent, false, 7, false, false}
+	exported := func(q Queue) Queue {
+		q.stated = nil
+		return q
+	}
 	delays := []time.Duration{0, time.Second, 5 * time.Second, 30 * time.Second}
 	for _, c := range []struct{ got, want any }{
 		{bus.IdleTimeout, time.Minute},
@@ -66,19 +77,22 @@ func TestEveryKey(t *testing.T) {
 		{*bus.Engine("ME2"), Engine{"ME2", "b.example.com:5671", "b.example.com:5671", "", 64 << 20}},
 		{bus.SubscriptionHome, "ME2"},
 		{mustParse(t, twoEngines).SubscriptionHome, "ME1"},
-		{*bus.Queues()[0], Queue{
-			Name: "orders", Member: "ME2", MaxDepth: 1000, MaxBytes: 20e6, MaxDeliveries: 10,
+		{exported(*bus.Queues()[0]), Queue{
+			Name: "orders", Member: "ME2", Owners: []string{"ME2"}, MaxDepth: 1000, MaxBytes: 20e6, MaxDeliveries: 10,
 			RedeliveryDelays: []time.Duration{0, 90 * time.Second}, Exception: "007", StrictOrder: true,
 			DeduplicateWindow: time.Hour, DeduplicateKey: "order_id", Attributes: given,
 		}},
-		{*bus.Queues()[1], Queue{Name: "007", Member: "ME1", MaxDeliveries: 5, RedeliveryDelays: delays, Attributes: usual}},
-		{*bus.TopicSpaces()[0], Queue{
+		{exported(*bus.Queues()[1]), Queue{
+			Name: "007", Member: "ME1", Owners: []string{"ME1"}, MaxDeliveries: 5, RedeliveryDelays: delays, Attributes: usual,
+		}},
+		{exported(*bus.TopicSpaces()[0]), Queue{
 			Name: "prices", MaxDepth: 10, MaxBytes: 1024, MaxDeliveries: 2, RedeliveryDelays: []time.Duration{time.Second},
 			Exception: "orders", Block: true, StrictOrder: true, SetAside: true, Attributes: given,
 		}},
-		{*bus.TopicSpaces()[1], Queue{Name: "Default.Topic.Space", MaxDeliveries: 5, RedeliveryDelays: delays, Attributes: usual}},
-		{*bus.Link("Bus2"), Link{"Bus2", "ME2", []string{"c.example.com:1", "[::1]:2"}, "orders", 4096, true}},
-		{*mustParse(t, routedBus).Link("Bus2"), Link{Bus: "Bus2", Gateway: "ME1"}},
+		{exported(*bus.TopicSpaces()[1]), Queue{Name: "Default.Topic.Space", MaxDeliveries: 5, RedeliveryDelays: delays, Attributes: usual}},
+		{*bus.Link("Bus2"), Link{"Bus2", "ME2", []string{"c.example.com:1", "[::1]:2"}, "orders", 4096, true, false, false,
+			map[string]string{"prices": "rates"}}},
+		{*mustParse(t, routedBus).Link("Bus2"), Link{Bus: "Bus2", Gateway: "ME1", SendAllowed: true}},
 	} {
 		if !reflect.DeepEqual(c.got, c.want) {
 			t.Errorf("got  %+v\nwant %+v", c.got, c.want)
@@ -127,7 +141,6 @@ func TestShorthands(t *testing.T) {
 		"queues: {Q: {strict-order: true}}":       "queues: {Q: {strict-order: true, on-failure: block}}",
 		"topic-spaces: {S: {strict-order: true}}": "topic-spaces: {S: {strict-order: true, on-failure: block}}",
 		"topic-spaces: {S: }":                     "topic-spaces: {S: {when-full: block, on-failure: exception}}",
-		"topic-spaces: {Default.Topic.Space: {}}": "",
 
 		"queues: {A: {<<: [{max-depth: 1}, {max-depth: 2, max-bytes: 3}]}}": "queues: {A: {max-depth: 1, max-bytes: 3}}",
 	} {
@@ -198,15 +211,20 @@ func FuzzBusFile(f *testing.F) {
 		}
 		for _, bus := range busesOf(documents) {
 			for _, q := range bus.Queues() {
-				r, err := resolve(bus, fmt.Sprint(Address{Destination: q.Name, Bus: bus.Name}))
-				if err != nil || r.Queue != q || bus.Engine(r.Owner) == nil || len(q.RedeliveryDelays) == 0 {
+				r, err := bus.ResolveFinal(bus.Name, q.Name)
+				if err != nil || r.Queue != q || bus.Engine(r.Owners[0]) == nil || len(q.RedeliveryDelays) == 0 {
 					t.Fatalf("queue %+v resolves to %+v, %v", q, r, err)
 				}
 			}
 			for _, s := range bus.TopicSpaces() {
-				r, err := resolve(bus, fmt.Sprint(Address{Destination: s.Name, Topic: "a"}))
+				r, err := bus.ResolveFinal("", s.Name)
 				if err != nil || r.Queue != s || bus.Engine(bus.SubscriptionHome) == nil {
 					t.Fatalf("topic space %+v, at home on %q, resolves to %+v, %v", s, bus.SubscriptionHome, r, err)
+				}
+			}
+			for name := range bus.aliases {
+				if _, err := bus.Explain(Address{Destination: name.destination, Bus: name.bus}); err != nil {
+					t.Fatalf("alias %v: %v", name, err)
 				}
 			}
 			for _, l := range bus.Links() {

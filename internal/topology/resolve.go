@@ -27,9 +27,15 @@ var reservedPrefixes = []string{temporaryQueuePrefix, temporaryTopicPrefix, "_P"
 type Route struct {
 	Bus, Destination string // the final ones; Bus is never empty
 
-	Queue *Queue // on the local bus: the definition, whose Name may be a pattern
-	Owner string // on the local bus: the engine that has the queue point or temporary topic; "" for a topic space
-	Link  *Link  // for a foreign bus: the link to the next hop
+	Queue  *Queue   // on the local bus: the definition, whose Name may be a pattern
+	Owners []string // on the local bus: the engines with a queue point or the temporary topic; none for a topic space
+	Owner  string   // the engine in Owners, if there is exactly one
+
+	Mediation   *Mediation // on the local bus: what messages pass through first, or nil
+	AtMediation bool       // the address has point=mediation, and Mediation is external
+
+	Link    *Link  // for a foreign bus: the link to the next hop
+	NextHop string // for a foreign bus: the bus at the other end of Link, whose own Bus may be a pattern
 
 	Publish bool   // Destination is a topic space or a temporary topic
 	Topic   string // "" is the root. Its syntax is not checked, since publishers and subscribers have different rules
@@ -37,41 +43,116 @@ type Route struct {
 	Temporary bool
 	Attributes
 
-	option message.Level // what the address's reliability option stands for here, or 0
+	option     message.Level // what the address's reliability option stands for here, or 0
+	sendSource string        // the entry that decides SendAllowed
 }
 
 // Resolve finds the route for an address. Whether a foreign bus has the destination is for that bus to say.
-func (b *Bus) Resolve(a Address) (Route, error) {
+func (b *Bus) Resolve(a Address) (Route, error) { return b.resolveAliased(a, nil) }
+
+// ResolveArrival finds the route for a message that has come over a link. bus may be "" for this one.
+func (b *Bus) ResolveArrival(bus, destination, topic string) (Route, error) {
+	return b.Resolve(Address{Destination: destination, Bus: bus, Topic: topic, TopicScheme: topic != ""})
+}
+
+// ResolveFinal finds the route for a name that an engine of this bus has resolved already, so no alias applies.
+// The name of a mediation point gives that point. bus may be "" for this one.
+func (b *Bus) ResolveFinal(bus, destination string) (Route, error) {
+	if mediated, ok := MediationOf(destination); ok && (bus == "" || bus == b.Name) {
+		if q := cmp.Or(b.named[mediated], b.spaceNamed[mediated]); q != nil && q.mediation != nil {
+			return *q.mediation.Point, nil
+		}
+	}
+	return b.resolve(Address{Destination: destination, Bus: bus}, &sources{})
+}
+
+// resolveAliased leaves its steps in e, unless that is nil.
+func (b *Bus) resolveAliased(named Address, e *Explanation) (Route, error) {
+	var s sources
+	var steps []AliasStep
+	a := named
+	for next := b.aliasOf(a); next != nil; next = b.aliasOf(a) {
+		s.add(next.stated)
+		if a = next.apply(a); e != nil {
+			steps = append(steps, AliasStep{next.name, a.String()})
+		}
+	}
+	// Like a queue, an alias of one does not stand in the way of a topic that starts with its name.
+	if named.MarkedTopic && !named.TopicScheme && (a.Bus == "" || a.Bus == b.Name) && b.spaceNamed[a.Destination] == nil {
+		a, s, steps = named, sources{}, nil
+	}
+	r, err := b.resolve(a, &s)
+	if e != nil {
+		e.Aliases, e.sources = steps, s
+	}
+	return r, err
+}
+
+// resolve takes an address to which no alias applies. It adds the destination's layers to s.
+func (b *Bus) resolve(a Address, s *sources) (Route, error) {
 	if a.Destination == "" {
 		return Route{}, fmt.Errorf("%w %s: it names no destination", ErrBadAddress, quote(a.String()))
 	}
-	r := Route{Bus: cmp.Or(a.Bus, b.Name), Destination: a.Destination, option: a.Reliability}
+	r := Route{Bus: cmp.Or(a.Bus, b.Name), Destination: a.Destination, AtMediation: a.AtMediation, option: a.Reliability}
 	if r.Bus != b.Name {
-		if r.Link = b.nextHop[r.Bus]; r.Link == nil {
-			return Route{}, fmt.Errorf("%w %s: it is not among the foreign-buses of %s%s", ErrUnknownBus,
-				quote(r.Bus), b.Name, b.busNames.didYouMean(r.Bus))
+		if err := b.resolveBus(&r, s); err != nil {
+			return Route{}, err
 		}
 	}
 	var err error
 	switch stem, temporary := temporaryStem(a.Destination); {
 	case temporary:
 		err = b.resolveTemporary(&r, a, stem)
+	case strings.HasPrefix(a.Destination, mediationPointPrefix):
+		err = fmt.Errorf("%w %s on bus %s: names that start with %s are reserved for mediation points",
+			ErrUnknownDestination, quote(a.Destination), r.Bus, mediationPointPrefix)
 	case r.Link == nil:
 		err = b.resolveLocal(&r, a)
-	case a.Topic != "" || a.TopicScheme || a.MarkedTopic:
-		err = fmt.Errorf("%w %s: topics on a foreign bus are not supported yet", ErrBadAddress, quote(a.String()))
+	default:
+		r.Publish, r.Topic = a.Topic != "" || a.TopicScheme || a.MarkedTopic, a.Topic
 	}
 	if err != nil {
 		return Route{}, err
 	}
-	r.Attributes = defaultQueue.Attributes
 	if r.Queue != nil {
-		r.Owner, r.Attributes = r.Queue.Member, r.Queue.Attributes
+		r.placeOn(r.Queue)
+		s.add(r.Queue.stated)
 	}
+	switch {
+	case len(r.Topic) > maxTopicBytes:
+		return Route{}, fmt.Errorf("%w %s: the topic is longer than %d bytes", ErrBadAddress, quote(a.String()), maxTopicBytes)
+	case r.AtMediation && (r.Mediation == nil || !r.Mediation.External):
+		return Route{}, fmt.Errorf(`%w %s: point=%s needs a destination of this bus whose mediation has "external: true"`,
+			ErrBadAddress, quote(a.String()), atMediation)
+	}
+	r.Attributes, r.sendSource = s.attributes(), s.of(attrSendAllowed).entry
 	if a.AsDestination {
 		r.option = r.DefaultReliability
 	}
 	return r, nil
+}
+
+// resolveBus finds the way to a foreign bus, and what this bus's file says of the destination there.
+func (b *Bus) resolveBus(r *Route, s *sources) error {
+	f := b.foreignBus(r.Bus)
+	if f == nil || f.link == nil {
+		return fmt.Errorf("%w %s: it is not among the foreign-buses of %s%s", ErrUnknownBus,
+			quote(r.Bus), b.Name, b.busNames.didYouMean(r.Bus))
+	}
+	r.Link, r.NextHop = f.link, cmp.Or(f.hop, r.Bus)
+	s.add(b.foreignDestinations[fullName{r.Destination, r.Bus}])
+	s.add(f.defaults)
+	if f.refusal != nil { // not even an alias overrides this
+		s[attrSendAllowed] = f.refusal
+	}
+	return nil
+}
+
+func (r *Route) placeOn(q *Queue) {
+	r.Queue, r.Owners, r.Mediation = q, q.Owners, q.mediation
+	if len(q.Owners) == 1 {
+		r.Owner = q.Owners[0]
+	}
 }
 
 // resolveTemporary goes by the name alone: a JMS responder may mark a temporary queue as a topic.
@@ -94,15 +175,14 @@ func (b *Bus) resolveLocal(r *Route, a Address) error {
 		r.Queue, r.Publish, r.Topic = space, true, a.Topic
 	case a.MarkedTopic && !a.TopicScheme:
 		r.Destination, r.Queue = defaultTopicSpace, b.spaceNamed[defaultTopicSpace]
-		if r.Publish, r.Topic = true, a.wholeTopic(); len(r.Topic) > maxTopicBytes {
-			return fmt.Errorf("%w %s: the topic is longer than %d bytes", ErrBadAddress, quote(a.String()), maxTopicBytes)
-		}
+		r.Publish, r.Topic = true, a.wholeTopic()
 	case a.Topic != "" || a.TopicScheme:
 		return b.unknownDestination(a.Destination, ": it is not a topic space"+b.topicHint(a))
 	default:
 		if r.Queue = b.queue(a.Destination); r.Queue == nil {
 			return b.unknownDestination(a.Destination,
-				cmp.Or(b.queueNames.didYouMean(a.Destination), b.spaceNames.didYouMean(a.Destination)))
+				cmp.Or(b.queueNames.didYouMean(a.Destination), b.spaceNames.didYouMean(a.Destination),
+					b.aliasNames.didYouMean(a.Destination)))
 		}
 	}
 	return nil
@@ -134,26 +214,7 @@ func (b *Bus) queue(name string) *Queue {
 	if reservedPrefix(name) != "" {
 		return nil
 	}
-	for _, p := range b.patterns {
-		if p.matches(name) {
-			return p.queue
-		}
-	}
-	return nil
-}
-
-// Level gives the reliability of a message on this route, or an error if the destination refuses it. asked is the
-// level that the message's own header implies, or 0.
-func (r Route) Level(asked message.Level) (message.Level, error) {
-	level := r.DefaultReliability
-	if r.ProducerOverride {
-		level = cmp.Or(r.option, asked, level)
-	}
-	if level > r.MaxReliability {
-		return 0, fmt.Errorf("the message is %s, but the max-reliability of %s is %s",
-			level, quote(r.Destination), r.MaxReliability)
-	}
-	return level, nil
+	return b.patterns.match(name)
 }
 
 // Lane names the lanes that carry this route's messages between engines. The temporary queues of an engine share
@@ -207,6 +268,8 @@ func reservedPrefix(name string) string {
 // systemQueue defines a destination that is in no bus file, with every key at its default.
 func systemQueue(name, engine string) *Queue {
 	q := *defaultQueue
-	q.Name, q.Member = name, engine
+	if q.Name, q.Member = name, engine; engine != "" {
+		q.Owners = []string{engine}
+	}
 	return &q
 }

@@ -24,25 +24,32 @@ type scalar interface {
 // An identifier names a bus or an engine. It becomes a folder's name and a part of point IDs and addresses.
 type identifier string
 
-var identifierForm = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+func validIdentifier(text string) bool {
+	for i := range len(text) {
+		c := text[i]
+		alphanumeric := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+		if !alphanumeric && (i == 0 || c != '.' && c != '_' && c != '-') {
+			return false
+		}
+	}
+	return text != "" && len(text) <= maxNameBytes
+}
 
 func (v *identifier) set(text string) error {
 	*v = identifier(text)
-	if len(text) > maxNameBytes || !identifierForm.MatchString(text) {
+	if !validIdentifier(text) {
 		return fmt.Errorf(`is not a valid name; use up to %d of A-Z, a-z, 0-9, ".", "_" and "-", `+
 			"starting with a letter or digit", maxNameBytes)
 	}
 	return nil
 }
 
-type foreignName identifier
+// A foreignName is an identifier, or a pattern for some.
+type foreignName string
 
 func (v *foreignName) set(text string) error {
-	err := (*identifier)(v).set(text)
-	if strings.Contains(text, "*") {
-		return errors.New("is a pattern, which is not supported yet for foreign buses; name each bus")
-	}
-	return err
+	*v = foreignName(text)
+	return new(identifier).set(strings.ReplaceAll(text, "*", "x"))
 }
 
 type queueName string
@@ -72,6 +79,32 @@ func (v *topicSpaceName) set(text string) error {
 	}
 	return err
 }
+
+// A qualifiedName is a destination's name, which the last @ may join to that of a bus.
+type qualifiedName string
+
+func (v *qualifiedName) set(text string) error {
+	*v = qualifiedName(text)
+	destination, bus := v.split()
+	if isPattern(text) {
+		return errors.New("is a pattern, which only a queue or a foreign bus may be; write each name out")
+	}
+	if destination != text && !validIdentifier(bus) {
+		return errors.New(`has no valid bus name after its last "@"; write it like "Q1@Bus2"`)
+	}
+	return new(queueName).set(strings.ReplaceAll(destination, "@", "x"))
+}
+
+func (v *qualifiedName) split() (destination, bus string) {
+	text := string(*v)
+	if at := strings.LastIndexByte(text, '@'); at >= 0 {
+		return text[:at], text[at+1:]
+	}
+	return text, ""
+}
+
+// An expression is in CEL or is a selector. It is compiled once the whole document is read.
+type expression = reference
 
 // A propertyName names an application property of a message.
 type propertyName string
@@ -132,6 +165,16 @@ func (v *count) set(text string) error {
 		return errors.New("is not a whole number; write digits only, such as 10000")
 	}
 	*v = count(n)
+	return nil
+}
+
+type priority int
+
+func (v *priority) set(text string) error {
+	if len(text) != 1 || text[0] < '0' || text[0] > '9' {
+		return errors.New("is not a priority; use 0 to 9, of which 9 goes first")
+	}
+	*v = priority(text[0] - '0')
 	return nil
 }
 

@@ -1,10 +1,6 @@
 package topology
 
-import (
-	"time"
-
-	"busway/internal/message"
-)
+import "time"
 
 // The types in this file are the bus file's syntax. A struct is a mapping with fixed keys, a slice of pointers to
 // structs is a mapping of entries by name, and any other slice is one value or a list. An embedded struct lends
@@ -14,6 +10,9 @@ import (
 //	required  an example of the key's value, if the key must be there
 //	default   the value if the key is left out; a list's items are separated by commas
 //	min, max  inclusive bounds
+//	form      "whole": the field takes its entry's whole value, in place of keys
+//	          "sequence": the structs are items of a list, without names
+//	          "filled": there must be at least one entry
 //	later     on a blank field: keys that are reserved, and refused until they work
 
 type busSpec struct {
@@ -21,12 +20,16 @@ type busSpec struct {
 	Insecure         flag              `key:"insecure"`
 	IdleTimeout      duration          `key:"idle-timeout" default:"30s" min:"100ms" max:"24h"`
 	Engines          []*engineSpec     `key:"engines" required:"{ME1: {address: 127.0.0.1:5672}}"`
+	Clusters         []*clusterSpec    `key:"clusters"`
 	Queues           []*queueSpec      `key:"queues"`
 	TopicSpaces      []*topicSpaceSpec `key:"topic-spaces"`
 	SubscriptionHome reference         `key:"subscription-home"`
 	ForeignBuses     []*foreignBusSpec `key:"foreign-buses"`
 
-	_ struct{} `later:"clusters,aliases,foreign-destinations,mediations"`
+	Aliases             []*aliasSpec              `key:"aliases"`
+	ForeignDestinations []*foreignDestinationSpec `key:"foreign-destinations"`
+	Mediations          []*mediationSpec          `key:"mediations"`
+
 	_ struct{} `later:"history,tls,users,roles"`
 }
 
@@ -38,6 +41,11 @@ type engineSpec struct {
 	MaxMemory byteSize   `key:"max-memory" default:"64MiB" min:"1MiB"`
 
 	_ struct{} `later:"store,draining"`
+}
+
+type clusterSpec struct {
+	Name    identifier
+	Engines []reference `form:"whole"`
 }
 
 type queueSpec struct {
@@ -60,26 +68,72 @@ type topicSpaceSpec struct {
 
 // destinationSpec has the keys that queues and topic spaces share.
 type destinationSpec struct {
-	MaxDepth           count      `key:"max-depth" min:"1"`
-	MaxBytes           byteSize   `key:"max-bytes" min:"1"`
-	MaxDeliveries      count      `key:"max-deliveries" default:"5" min:"1" max:"2147483647"`
-	RedeliveryDelays   []duration `key:"redelivery-delays" default:"0s,1s,5s,30s" min:"0s"`
-	Exception          reference  `key:"exception"`
-	OnFailure          remedy     `key:"on-failure"`
-	StrictOrder        flag       `key:"strict-order"`
-	DefaultReliability level      `key:"default-reliability" default:"assured-persistent"`
-	MaxReliability     level      `key:"max-reliability" default:"assured-persistent"`
-	ProducerOverride   flag       `key:"producer-override" default:"true"`
+	MaxDepth         count      `key:"max-depth" min:"1"`
+	MaxBytes         byteSize   `key:"max-bytes" min:"1"`
+	MaxDeliveries    count      `key:"max-deliveries" default:"5" min:"1" max:"2147483647"`
+	RedeliveryDelays []duration `key:"redelivery-delays" default:"0s,1s,5s,30s" min:"0s"`
+	Exception        reference  `key:"exception"`
+	OnFailure        remedy     `key:"on-failure"`
+	StrictOrder      flag       `key:"strict-order"`
+	attributeSpec
+}
 
-	_ struct{} `later:"priority,send-allowed,receive-allowed"`
+// attributeSpec has no defaults, because a key that is left out is decided by the layer beneath.
+type attributeSpec struct {
+	DefaultReliability level    `key:"default-reliability"`
+	MaxReliability     level    `key:"max-reliability"`
+	ProducerOverride   flag     `key:"producer-override"`
+	Priority           priority `key:"priority"`
+	SendAllowed        flag     `key:"send-allowed"`
+	ReceiveAllowed     flag     `key:"receive-allowed"`
+}
+
+type aliasSpec struct {
+	Name   qualifiedName
+	Target reference `key:"target" required:"Q1@Bus2"`
+	attributeSpec
+}
+
+type foreignDestinationSpec struct {
+	Name qualifiedName
+	attributeSpec
+}
+
+type mediationSpec struct {
+	Name     reference
+	Member   reference   `key:"member"`
+	Selector expression  `key:"selector"`
+	Steps    []*stepSpec `key:"steps" form:"sequence"`
+	External flag        `key:"external"`
+}
+
+type stepSpec struct {
+	Selector expression        `key:"selector"`
+	Drop     expression        `key:"drop"`
+	Set      []*assignmentSpec `key:"set" form:"filled"`
+	Body     expression        `key:"body"`
+	Route    expression        `key:"route"`
+}
+
+type assignmentSpec struct {
+	Name       propertyName
+	Expression expression `form:"whole"`
 }
 
 type foreignBusSpec struct {
-	Name foreignName
-	Via  reference `key:"via"`
-	Link *linkSpec `key:"link"`
+	Name        foreignName
+	Via         reference      `key:"via"`
+	Link        *linkSpec      `key:"link"`
+	SendAllowed flag           `key:"send-allowed" default:"true"`
+	Defaults    *attributeSpec `key:"defaults"`
+	SubscribeTo []*mappingSpec `key:"subscribe-to"`
 
-	_ struct{} `later:"mq-link,amqp-link,send-allowed,defaults,subscribe-to"`
+	_ struct{} `later:"mq-link,amqp-link"`
+}
+
+type mappingSpec struct {
+	Ours   reference
+	Theirs topicSpaceName `form:"whole"`
 }
 
 type linkSpec struct {
@@ -131,12 +185,7 @@ func (s *destinationSpec) definition(name string) *Queue {
 		// Moving a failed message away would let the next one overtake it.
 		Block:       s.OnFailure == remedyBlock || s.OnFailure == "" && bool(s.StrictOrder),
 		StrictOrder: bool(s.StrictOrder),
-		Attributes: Attributes{
-			// A queue that only lowers its maximum must not refuse the messages that ask for nothing.
-			DefaultReliability: message.Level(min(s.DefaultReliability, s.MaxReliability)),
-			MaxReliability:     message.Level(s.MaxReliability),
-			ProducerOverride:   bool(s.ProducerOverride),
-		},
+		Attributes:  builtIn.values,
 	}
 	for _, delay := range s.RedeliveryDelays {
 		q.RedeliveryDelays = append(q.RedeliveryDelays, time.Duration(delay))
@@ -144,11 +193,24 @@ func (s *destinationSpec) definition(name string) *Queue {
 	return q
 }
 
-func (s *linkSpec) link(bus string) *Link {
-	l := &Link{Bus: bus, Gateway: string(s.Gateway), Exception: string(s.Exception), MaxBytes: int64(s.MaxBytes)}
-	l.Block = s.OnFailure == remedyBlock
-	for _, remote := range s.Remote {
+func (s *foreignBusSpec) link() *Link {
+	l := &Link{
+		Bus:         string(s.Name),
+		Gateway:     string(s.Link.Gateway),
+		Exception:   string(s.Link.Exception),
+		MaxBytes:    int64(s.Link.MaxBytes),
+		Block:       s.Link.OnFailure == remedyBlock,
+		Pattern:     isPattern(string(s.Name)),
+		SendAllowed: bool(s.SendAllowed),
+	}
+	for _, remote := range s.Link.Remote {
 		l.Remote = append(l.Remote, string(remote))
+	}
+	if len(s.SubscribeTo) > 0 {
+		l.SubscribeTo = map[string]string{}
+	}
+	for _, m := range s.SubscribeTo {
+		l.SubscribeTo[string(m.Ours)] = string(m.Theirs)
 	}
 	return l
 }

@@ -12,6 +12,7 @@ import (
 type shape struct {
 	keys     []key
 	later    []string
+	whole    []int         // the index path of the field that takes the whole value, if there is one
 	names    vocabulary    // of the keys that work
 	defaults reflect.Value // the struct before any key is read
 }
@@ -48,6 +49,9 @@ func (s *shape) add(t reflect.Type, path []int) {
 		}
 		if later := f.Tag.Get("later"); later != "" {
 			s.later = append(s.later, strings.Split(later, ",")...)
+		}
+		if f.Tag.Get("form") == "whole" {
+			s.whole = index
 		}
 		if name := f.Tag.Get("key"); name != "" {
 			s.keys = append(s.keys, key{name, index, f.Tag})
