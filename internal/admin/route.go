@@ -81,7 +81,7 @@ type journey struct {
 func pointsOn(r *topology.Route, self string) []api.Stage {
 	j := journey{at: []string{self}}
 	if r.Mediation != nil && !r.AtMediation {
-		j.reach("remote-mediation", "mediation", r.Destination, r.Mediation.Point.Owners)
+		j.reach(engine.RemoteMediationPoint, engine.MediationPoint, r.Destination, r.Mediation.Point.Owners)
 	}
 	switch {
 	case r.Link != nil:

@@ -74,7 +74,7 @@ func TestBadAddresses(t *testing.T) {
 		"a%00b":               "the destination has a control character or is not UTF-8",
 		"a@\xff":              "the bus name has a control character or is not UTF-8",
 		"a/b\n":               "the topic has a control character or is not UTF-8",
-		"Q?ttl=5":             `unknown option "ttl"; expected reliability`,
+		"Q?ttl=5":             `unknown option "ttl"; expected point or reliability`,
 		"queue://Q?busname=B": `unknown option "busname"; did you mean "busName"?`,
 		"Q?busName=B":         `option "busName" does not go with this spelling; write destination@bus/topic`,
 		"Q?reliability":       `option "reliability" has no value`,

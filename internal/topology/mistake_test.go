@@ -8,7 +8,7 @@ var mistakeCases = []struct{ name, text, want string }{
 		`f: the file describes no bus; start it with "bus: NAME" and "engines:"`},
 	{"not a mapping", `- bus: Bus1
 `,
-		`f:1: found a list instead of keys; expected bus, engines, foreign-buses, idle-timeout, insecure, queues, subscription-home or topic-spaces`},
+		`f:1: found a list instead of keys; expected aliases, bus, clusters, engines, foreign-buses, foreign-destinations, idle-timeout, insecure, mediations, queues, subscription-home or topic-spaces`},
 	{"nothing required", `insecure: true
 `,
 		`f:1: "bus" is missing; add a line like "bus: Bus1"
@@ -30,7 +30,7 @@ f:3: engines.ME1: unknown key "adress"; did you mean "address"?
 f:4: engines.ME2: unknown key "address:127.0.0.1:2"; put a space after the colon
 f:5: engines.ME3: "address" is missing; add a line like "address: 127.0.0.1:5672"
 f:6: queues.Q: unknown key "MAX_DEPTH"; did you mean "max-depth"?
-f:6: queues.Q: unknown key "colour"; expected deduplicate, default-reliability, exception, max-bytes, max-deliveries, max-depth, max-reliability, member, on-failure, producer-override, redelivery-delays or strict-order`},
+f:6: queues.Q: unknown key "colour"; expected deduplicate, default-reliability, exception, max-bytes, max-deliveries, max-depth, max-reliability, member, on-failure, priority, producer-override, receive-allowed, redelivery-delays, send-allowed or strict-order`},
 	{"keys for later", oneEngine + `tls: {cert: me.pem}
 queues: {Q: {priority: 4}}
 foreign-buses:
@@ -38,9 +38,7 @@ foreign-buses:
   shop*: {link: {gateway: ME1, user: shop}}
 `,
 		`f:3: "tls" is not supported yet; remove it
-f:4: queues.Q: "priority" is not supported yet; remove it
 f:6: foreign-buses.QM1: "mq-link" is not supported yet; remove it
-f:7: foreign-buses: "shop*" is a pattern, which is not supported yet for foreign buses; name each bus
 f:7: foreign-buses.shop*.link: "user" is not supported yet; remove it`},
 	{"wrong shapes", `bus: [Bus1]
 engines: {ME1: 127.0.0.1:1}
@@ -214,8 +212,7 @@ subscription-home: ME2
 f:5: topic-spaces.orders: the queue on line 3 has the same name; rename one
 f:6: topic-spaces: "news.*" is a pattern, which only a queue may be; name each topic space
 f:7: topic-spaces: "_Tx" starts with _T, which is reserved; choose another name
-f:8: topic-spaces.A: unknown key "member"; expected default-reliability, exception, max-bytes, max-deliveries, max-depth, max-reliability, on-failure, producer-override, redelivery-delays, strict-order or when-full
-f:8: topic-spaces.A: "send-allowed" is not supported yet; remove it
+f:8: topic-spaces.A: unknown key "member"; expected default-reliability, exception, max-bytes, max-deliveries, max-depth, max-reliability, on-failure, priority, producer-override, receive-allowed, redelivery-delays, send-allowed, strict-order or when-full
 f:9: topic-spaces.B.when-full: "drop" is not one of the choices; expected block or exception
 f:9: topic-spaces.B.default-reliability: "assured-persistent" is above max-reliability, reliable-persistent; lower the one or raise the other
 f:10: subscription-home: "ME2" is not an engine of this bus; did you mean "ME1"?`},

@@ -2,6 +2,7 @@ package topology
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -194,7 +195,8 @@ func TestSizeLimits(t *testing.T) {
 func FuzzBusFile(f *testing.F) {
 	f.Add(everyKey)
 	f.Add(routedBus + "---\n" + strings.ReplaceAll(routedBus, "Bus1", "Bus5"))
-	for _, c := range mistakeCases {
+	f.Add(modelBus)
+	for _, c := range slices.Concat(mistakeCases, modelMistakeCases) {
 		f.Add(c.text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

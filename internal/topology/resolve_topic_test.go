@@ -92,7 +92,6 @@ foreign-buses: {Bus2: {link: {gateway: ME1}}}`)
 	const (
 		noSpace = ` on bus Bus1: it is not a topic space`
 		write   = noSpace + `; for a topic in Default.Topic.Space, write `
-		foreign = `: topics on a foreign bus are not supported yet`
 		within  = `: a temporary destination has no topics within it`
 	)
 	long := "news/" + strings.Repeat("t", maxTopicBytes)
@@ -110,9 +109,6 @@ foreign-buses: {Bus2: {link: {gateway: ME1}}}`)
 		{"topic://a/b?topicSpace=Nope", true, ErrUnknownDestination, `"Nope"` + noSpace},
 		{"_TME9_1f", true, ErrUnknownDestination, `"_TME9_1f" on bus Bus1`},
 		{"news@Mars/a", true, ErrUnknownBus, `"Mars": it is not among the foreign-buses of Bus1`},
-		{"prices@Bus2/fx", false, ErrBadAddress, `"prices@Bus2/fx"` + foreign},
-		{"topic://?busName=Bus2", false, ErrBadAddress, `"topic://?busName=Bus2"` + foreign},
-		{"news@Bus2", true, ErrBadAddress, `"news@Bus2"` + foreign},
 		{"_TME1_1f/a", true, ErrBadAddress, `"_TME1_1f/a"` + within},
 		{"topic://?topicSpace=_QME1_1f", false, ErrBadAddress, `"topic://?topicSpace=_QME1_1f"` + within},
 		{long, true, ErrBadAddress, quote(long) + ": the topic is longer than 1024 bytes"},

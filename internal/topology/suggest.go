@@ -11,7 +11,7 @@ import (
 
 const (
 	maxCompared    = 64 // names measured against a wrong one: a client can send wrong ones at will
-	maxListed      = 12 // names worth printing in full
+	maxListed      = 16 // names worth printing in full
 	maxQuotedBytes = 100
 )
 
