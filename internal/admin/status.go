@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -44,8 +45,15 @@ func (a *Admin) Status(ctx context.Context) api.Status {
 		}
 	}
 	for _, link := range bus.Links() {
+		if link.Pattern {
+			continue
+		}
 		unknown := api.Link{Bus: link.Bus, Gateway: link.Gateway, State: api.StateUnknown, Reason: "its gateway " + link.Gateway + " cannot be reached"}
 		status.Links = append(status.Links, cmp.Or(links[link.Bus], unknown))
+		delete(links, link.Bus)
+	}
+	for _, matched := range slices.Sorted(maps.Keys(links)) {
+		status.Links = append(status.Links, links[matched])
 	}
 	slices.SortFunc(status.Points, func(a, b api.Point) int { return strings.Compare(a.ID, b.ID) })
 	return status
@@ -90,7 +98,7 @@ func describe(p *engine.PointStatus, engineName string, now int64) api.Point {
 	point := api.Point{
 		ID: string(p.Kind) + ":" + p.Destination + ":" + engineName, Kind: string(p.Kind), Destination: p.Destination, Engine: engineName,
 		Depth: p.Depth, Bytes: p.Bytes, InDoubt: p.InDoubt, WaitingFor: p.WaitingFor, Owner: p.Owner, SourceEngine: p.SourceEngine,
-		Subscription: p.Subscription, Topic: p.Topic, Selector: p.Selector,
+		Subscription: p.Subscription, Topic: p.Topic, Selector: p.Selector, TopicSpace: p.TopicSpace,
 	}
 	age := func(since int64) float64 { return float64(max(now-since, 0)) / 1000 }
 	if p.Oldest != 0 {
@@ -104,7 +112,7 @@ func describe(p *engine.PointStatus, engineName string, now int64) api.Point {
 	}
 	// Where an engine can have several points of a kind for one destination, the ID ends with what tells them apart.
 	switch p.Kind {
-	case engine.QueuePoint:
+	case engine.QueuePoint, engine.MediationPoint:
 		point.Consumers = &p.Consumers
 	case engine.Subscription:
 		point.ID, point.Consumers = point.ID+":"+p.Subscription, &p.Consumers
@@ -112,9 +120,16 @@ func describe(p *engine.PointStatus, engineName string, now int64) api.Point {
 		point.ID += ":" + p.Subscription
 	case engine.RemotePublicationPoint:
 		point.ID += ":" + p.Owner
+	case engine.RemoteQueuePoint, engine.RemoteMediationPoint:
+		if p.Partitioned {
+			point.ID += ":" + p.Owner
+		}
 	case engine.LinkReceiver:
 		point.ID, point.Received = point.ID+":"+p.SourceEngine, &p.Received
 	default:
+	}
+	if p.TopicSpace != "" {
+		point.ID += ":" + p.TopicSpace
 	}
 	return point
 }

@@ -9,6 +9,7 @@ import (
 	"busway/internal/engine"
 	"busway/internal/point"
 	"busway/internal/remote"
+	"busway/internal/topology"
 )
 
 // A consumer is a link on which an application receives.
@@ -17,7 +18,8 @@ type consumer struct {
 	node       node
 	feed       engine.Feed
 	presettled bool
-	temporary  *temporary // that it consumes from
+	mediates   *topology.Mediation // whose point it consumes from
+	temporary  *temporary          // that it consumes from
 
 	unanswered []uint32 // accepted deliveries that the application waits for us to settle too
 	failure    error
@@ -44,6 +46,7 @@ func (c *connection) attachConsumer(l *amqp.Link) (err error) {
 		c.dropNode(&r.node)
 		return err
 	}
+	r.mediates = request.Mediates
 	if r.temporary = c.temporaries[request.Route.Destination]; r.temporary != nil {
 		r.temporary.consumers[r] = true
 	}
@@ -176,7 +179,7 @@ func (r *consumer) giveBack(n int) {
 	for ; n > 0; n-- {
 		last := len(r.deliveries) - 1
 		d := &r.deliveries[last]
-		r.feed.Settle(d.Ticket, point.Outcome{Verdict: point.Returned})
+		r.feed.Settle(d.Ticket, point.Outcome{Verdict: point.Unwanted})
 		r.c.engine.Lists().ReleaseTail(d.Message.Tail)
 		*d, r.deliveries = point.Delivery{}, r.deliveries[:last]
 	}

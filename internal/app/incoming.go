@@ -50,8 +50,10 @@ func (p *producer) Transfer(_ *amqp.Link, f amqp.Fragment) {
 		p.refusals = append(p.refusals, refusal{f.ID, f.Settled, err})
 	case f.State.TxnID == nil:
 		p.lastSize = s.Message.Size()
-		p.c.engine.Match(&s.Outgoing, p.c.client)
 		p.c.sends = append(p.c.sends, s)
+		o := &p.c.sends[len(p.c.sends)-1].Outgoing
+		p.c.engine.Match(o, p.c.client)
+		p.c.engine.MediateEarly(o)
 	case !f.Settled:
 		p.Settle(f.ID, wire.State{Outcome: wire.Accepted, TxnID: f.State.TxnID})
 	}

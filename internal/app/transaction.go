@@ -2,11 +2,13 @@ package app
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
 	"busway/internal/engine"
+	"busway/internal/topology"
 )
 
 const (
@@ -27,6 +29,9 @@ type transaction struct {
 	discharged  bool
 	bytes       int
 	accepted    int
+	// mediated is the external mediations from whose points it has consumed. What it sends to their destinations has
+	// passed them.
+	mediated []*topology.Mediation
 	// unsettled is deliveries that were accepted and left unsettled. A rollback leaves them with their consumer.
 	unsettled []unsettledDelivery
 }
@@ -84,6 +89,9 @@ func (c *connection) acceptInTransaction(o *amqp.Outcome, s settlement) error {
 		t.Doom(fmt.Errorf("%w: a transaction may consume %d messages", engine.ErrLimit, engine.MaxTransactionMessages))
 		return fmt.Errorf("%w: its transaction has consumed too many messages", engine.ErrLimit)
 	}
+	if md := s.consumer.mediates; md != nil && !slices.Contains(t.mediated, md) {
+		t.mediated = append(t.mediated, md)
+	}
 	if s.transaction = t; o.Settled {
 		c.settlements = append(c.settlements, s)
 	} else {
@@ -123,7 +131,9 @@ func (c *connection) commit(t *transaction, answer func(wire.State)) {
 	t.discharged = true
 	t.claimUnsettled(c, nil)
 	for i := range t.Sends {
-		c.engine.Match(&t.Sends[i], c.client)
+		o := &t.Sends[i]
+		o.Mediated = o.Mediated || slices.Contains(t.mediated, o.Route.Mediation)
+		c.engine.Match(o, c.client)
 	}
 	done := c.later(func(err error) {
 		c.forget(t)

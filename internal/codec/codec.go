@@ -18,6 +18,14 @@ func AppendUint(b []byte, values ...uint64) []byte {
 	return b
 }
 
+// Bit returns a flag as a number.
+func Bit(flag bool) uint64 {
+	if flag {
+		return 1
+	}
+	return 0
+}
+
 // AppendBytes appends a string or bytes.
 func AppendBytes[T ~string | ~[]byte](b []byte, v T) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(v))), v...)

@@ -1,13 +1,17 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"busway/internal/list"
 	"busway/internal/message"
 	"busway/internal/stream"
+	"busway/internal/topic"
 	"busway/internal/topology"
 )
 
@@ -22,17 +26,25 @@ func (e *Engine) MatchArrivals(from Source, items []stream.Item) {
 		}
 		if item.Lane.Destination != lane.Destination || item.Lane.Bus != lane.Bus {
 			lane = item.Lane
-			route, _ = e.Bus.Resolve(topology.Address{Destination: lane.Destination, Bus: lane.Bus})
+			route, _ = e.resolveLane(from, lane)
 		}
 		switch m := &item.Message; {
-		case !e.fansOut(&route):
+		case !e.fansOut(&route), route.Mediation != nil && from.Bus != e.Bus.Name:
 		case route.Temporary:
 			item.Prepared = e.directory.match(temporaryTarget(m, &route), "", m, nil, false)
 		default:
 			// Within a bus, only the engine that a publication enters by sends it on.
-			item.Prepared = e.directory.match(route.Destination, m.Target, m, nil, from.Bus != e.Bus.Name)
+			item.Prepared = e.directory.match(route.Destination, cmp.Or(m.Target, route.Topic), m, nil, from.Bus != e.Bus.Name)
 		}
 	}
+}
+
+// resolveLane resolves a foreign bus's address by this bus's definitions. An engine of this bus has done so already.
+func (e *Engine) resolveLane(from Source, lane stream.Lane) (topology.Route, error) {
+	if from.Bus == e.Bus.Name {
+		return e.Bus.ResolveFinal(lane.Bus, lane.Destination)
+	}
+	return e.Bus.ResolveArrival(lane.Bus, lane.Destination, "")
 }
 
 // temporaryTarget returns the destination that a message in a shared lane is for, as long as that is one of the lane's.
@@ -50,7 +62,8 @@ type arrivals struct {
 	from   string // the sender, if it is of this bus
 	to     topology.Address
 	route  topology.Route
-	err    error // why there is no route
+	topic  string // the route's own, from an alias
+	err    error  // why there is no route
 
 	exception string // where undeliverable messages go
 	block     bool   // or that they stay at their sender
@@ -64,16 +77,20 @@ func (e *Engine) newArrivals(from Source, lane stream.Lane, sameFile bool) *arri
 	if a.to.Bus == e.Bus.Name {
 		a.to.Bus = ""
 	}
-	a.route, a.err = e.Bus.Resolve(a.to)
+	a.route, a.err = e.resolveLane(from, lane)
+	a.topic = a.route.Topic
 	if link := e.Bus.Link(from.Bus); link != nil {
 		a.exception, a.block = link.Exception, link.Block
+		if a.err == nil {
+			a.err = maySend(&a.route)
+		}
 		if a.err == nil && lane.Level > a.route.MaxReliability {
 			a.err = fmt.Errorf("%w: the message is %s, but the max-reliability of %q is %s",
 				ErrNotAllowed, lane.Level, lane.Destination, a.route.MaxReliability)
 		}
 		return a
 	}
-	if a.from = from.Engine; !sameFile && a.route.Owner != e.Self.Name && !e.fansOut(&a.route) {
+	if a.from = from.Engine; !sameFile && !slices.Contains(a.route.Owners, e.Self.Name) && !e.fansOut(&a.route) {
 		// In a rolling change, this engine may be the one whose file is out of date.
 		a.wait = fmt.Sprintf("the bus files of %s and %s differ, and that of %[2]s does not put %[3]q there",
 			from.Engine, e.Self.Name, lane.Destination)
@@ -83,16 +100,32 @@ func (e *Engine) newArrivals(from Source, lane stream.Lane, sameFile bool) *arri
 
 // check makes an item the current message, and returns what stands in its way, as Engine.obstacle does.
 func (a *arrivals) check(item *stream.Item) (*list.Quota, error) {
-	a.current = Outgoing{Route: &a.route, Message: item.Message, from: a.from, label: item.Label}
+	a.current = Outgoing{Route: &a.route, Message: item.Message, Mediated: a.from != "", from: a.from, label: item.Label}
 	if a.err != nil {
 		return nil, a.err
 	}
+	if item.Message.Origin.Mapped {
+		a.current.Message.Hops = 0 // so that it keeps its order on the way to a mediation, whichever path it came by
+	}
 	if a.current.audience, _ = item.Prepared.(*audience); a.route.Temporary {
 		a.route.Destination = temporaryTarget(&item.Message, &a.route)
-	} else {
-		a.route.Topic = item.Message.Target
+	} else if a.route.Topic = cmp.Or(item.Message.Target, a.topic); a.from == "" && a.route.Link == nil && a.route.Topic != "" {
+		if !a.route.Publish {
+			return nil, fmt.Errorf("%w %q on bus %s: it is not a topic space", topology.ErrUnknownDestination, a.to.Destination, a.route.Bus)
+		}
+		if err := topic.CheckName(a.route.Topic); err != nil {
+			return nil, fmt.Errorf("%w: %w", topology.ErrBadAddress, err)
+		}
 	}
 	return a.engine.obstacle(&a.current)
+}
+
+// space returns the topic space under which a mapped publication is remembered, before its mediation or after.
+func (a *arrivals) space() string {
+	if space, ok := topology.MediationOf(a.route.Destination); ok {
+		return space
+	}
+	return a.route.Destination
 }
 
 // gone reports whether err says that whoever waited for an answer has gone. Such a message is dropped.
@@ -110,6 +143,9 @@ func (a *arrivals) Obstacle(item *stream.Item, retry *list.Task) string {
 	case e.set.DiskLow():
 		e.set.Room(&e.unlimited, 0, retry)
 		return fmt.Sprintf("the disk of %s is nearly full", e.name)
+	case item.Message.Origin.Mapped && !e.origins.admits(a.space(), &item.Message):
+		e.After(time.Minute, func() { e.set.Schedule(retry) })
+		return fmt.Sprintf("%s already remembers %d origins of publications", e.name, MaxOrigins)
 	case err != nil && a.block && !a.gone(err):
 		if errors.Is(err, ErrLimit) {
 			e.After(tickEvery, func() { e.set.Schedule(retry) })
@@ -117,21 +153,23 @@ func (a *arrivals) Obstacle(item *stream.Item, retry *list.Task) string {
 		return fmt.Sprintf("%s cannot deliver a message, and its link has `on-failure: block`: %v", e.name, err)
 	case full == nil:
 		return ""
-	case a.route.Link != nil && e.Outbound(nextHop(&a.route)).Sender.Empty(laneOf(&a.current), retry):
+	case a.route.Link != nil && e.senderFor(&a.current).Empty(laneOf(&a.current), retry):
 		// A message passes a full transmitter queue if its own lane there is empty. The lanes share that limit, so
 		// otherwise one that is stuck would stop them all, and a ring of full queues would wait for itself for ever.
 		retry.Cancel()
 		return ""
 	}
 	switch e.set.Room(full, 0, retry); {
-	case a.route.Publish:
+	case a.current.next() != &a.route:
+		return fmt.Sprintf("the mediation of %s has no room on %s", a.route.Destination, e.name)
+	case a.current.audience != nil:
 		return fmt.Sprintf("a subscription or remote publication point of %s is full on %s", a.route.Destination, e.name)
-	case a.route.Owner == e.Self.Name:
+	case a.current.owner == e.Self.Name:
 		return fmt.Sprintf("queue %s is full on %s", a.route.Destination, e.name)
 	case a.route.Link == nil:
 		return fmt.Sprintf("the remote queue point for %s is full on %s", a.route.Destination, e.name)
 	default:
-		return fmt.Sprintf("the transmitter queue for %s is full on %s", a.route.Link.Bus, e.name)
+		return fmt.Sprintf("the transmitter queue for %s is full on %s", a.route.NextHop, e.name)
 	}
 }
 
@@ -146,7 +184,22 @@ func (a *arrivals) Place(item *stream.Item) {
 			to.Destination = m.Target
 		}
 		e.Except(m, undeliverable(m, to, err), a.exception)
-	default:
+	case !m.Origin.Mapped || a.route.Link != nil || a.dropTaken():
 		e.place(&a.current, true)
 	}
+}
+
+// dropTaken leaves out the points that have had the current publication by another path, and reports whether any remain.
+func (a *arrivals) dropTaken() bool {
+	e, o, space := a.engine, &a.current, a.space()
+	switch {
+	case a.from == "" && !e.firstCopy(space, &o.Message, true):
+		return false
+	case o.audience == nil && o.owner != e.Self.Name, e.firstCopy(space, &o.Message, false):
+		return true
+	case o.audience != nil:
+		o.audience = &audience{engines: o.audience.engines}
+		return true
+	}
+	return false
 }

@@ -20,7 +20,15 @@ type directory struct {
 
 type spaceDirectory struct {
 	here      topic.Tree[*subscription]
-	elsewhere topic.Tree[*interest]
+	elsewhere topic.Tree[*interest] // on other engines of the bus
+	proxies   topic.Tree[*interest] // from foreign buses
+}
+
+func (s *spaceDirectory) treeFor(i *interest) *topic.Tree[*interest] {
+	if i.from.Foreign {
+		return &s.proxies
+	}
+	return &s.elsewhere
 }
 
 func (d *directory) change(space string, f func(*spaceDirectory)) {
@@ -31,7 +39,7 @@ func (d *directory) change(space string, f func(*spaceDirectory)) {
 		s = new(spaceDirectory)
 		d.spaces[space] = s
 	}
-	if f(s); s.here.Empty() && s.elsewhere.Empty() {
+	if f(s); s.here.Empty() && s.elsewhere.Empty() && s.proxies.Empty() {
 		delete(d.spaces, space)
 	}
 }
@@ -46,7 +54,10 @@ func (d *directory) heard(engine string) {
 type audience struct {
 	subscriptions []*subscription
 	engines       []string
+	buses         []foreignSpace
 }
+
+type foreignSpace struct{ bus, space string }
 
 // match finds the audience of a publication: with onward, on other engines too. from is its publisher, if that is
 // connected here.
@@ -60,14 +71,20 @@ func (d *directory) match(space, name string, m *message.Message, from *Client, 
 		s.here.Match(name, func(s *subscription) { a.subscriptions = append(a.subscriptions, s) })
 		if onward {
 			s.elsewhere.Match(name, func(i *interest) {
-				if !slices.Contains(a.engines, i.engine) {
-					a.engines = append(a.engines, i.engine)
+				if !slices.Contains(a.engines, i.from.Name) {
+					a.engines = append(a.engines, i.from.Name)
 				}
 			})
 		}
+		s.proxies.Match(name, func(i *interest) {
+			if to := (foreignSpace{i.from.Name, i.Into}); !slices.Contains(a.buses, to) {
+				a.buses = append(a.buses, to)
+			}
+		})
 	}
 	d.mu.RUnlock()
 
+	a.buses = slices.DeleteFunc(a.buses, func(to foreignSpace) bool { return m.HasLeft(to.bus) })
 	a.subscriptions = slices.DeleteFunc(a.subscriptions, func(s *subscription) bool {
 		own := from != nil && s.client == from || s.own != 0 && s.own == m.Publisher
 		return s.NoLocal && own || !s.selector.Matches(m, 0)

@@ -36,6 +36,7 @@ type Engine struct {
 	name     string // engine@bus
 	identity uint64 // of the store
 	runs     stream.Runs
+	started  time.Time
 
 	mu      sync.Mutex
 	now     time.Time // when mu was last taken
@@ -48,6 +49,8 @@ type Engine struct {
 	declared        int // how many queues do not come from a pattern
 	temporaryQueues map[string]*point.Queue
 	temporaryTopics map[string]bool
+	mediators       map[*topology.Mediation]*mediator // it never changes
+	turns           map[*topology.Queue]int           // which point of a partitioned queue is next
 	duplicates      duplicates
 	unlimited       list.Quota // stands in for what only the disk limits
 
@@ -56,13 +59,17 @@ type Engine struct {
 	interests      map[string]map[uint64]*interest // by engine
 	namedElsewhere map[remote.SubscriptionName]*interest
 	directory      directory
+	publications   uint64
+	origins        origins
 
-	outbound   map[Peer]*Outbound
-	inbound    map[Source]*stream.Receiver
-	requesters map[string]*Requester // one for every other engine of the bus; it never changes
-	providers  map[string]*Provider
-	absences   map[string]int // counts each engine's connections, to tell one absence from the next
-	clients    map[string]clientUse
+	outbound       map[Peer]*Outbound
+	inbound        map[Source]*stream.Receiver
+	requesters     map[string]*Requester // one for every other engine of the bus; it never changes
+	linkRequesters map[string]*Requester
+	onForeignPeer  func(bus string)
+	providers      map[string]*Provider
+	absences       map[string]int // counts each engine's connections, to tell one absence from the next
+	clients        map[string]clientUse
 
 	transactions uint64
 	undecided    map[remote.Transaction]bool // those whose pins have been asked for

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"busway/internal/remote"
@@ -17,6 +18,8 @@ var (
 	ErrUnreachable = errors.New("cannot be reached")
 	// ErrFull says that a message must wait for room.
 	ErrFull = errors.New("no room")
+
+	errSendNotAllowed = fmt.Errorf("sending is %w", ErrNotAllowed)
 )
 
 // errorKinds are the errors that keep their kind between engines, by their places here.

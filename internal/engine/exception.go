@@ -23,8 +23,8 @@ func (e *Engine) Except(m *message.Message, x message.Exception, destination str
 }
 
 func (e *Engine) exceptTo(destination string, m message.Message) bool {
-	route, err := e.Resolve(destination, false)
-	if err != nil {
+	route, err := e.ResolveTarget(destination, false)
+	if err != nil || e.fansOut(&route) {
 		return false
 	}
 	o := &Outgoing{Route: &route, Message: m}
@@ -44,6 +44,8 @@ func undeliverable(m *message.Message, to topology.Address, err error) message.E
 		x.Reason = message.ReasonUnknownBus
 	case errors.Is(err, ErrLimit):
 		x.Reason = message.ReasonLimit
+	case errors.Is(err, errSendNotAllowed):
+		x.Reason = message.ReasonSendNotAllowed
 	case errors.Is(err, ErrNotAllowed):
 		x.Reason = message.ReasonReliability
 	case errors.Is(err, errTooManyHops):

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"busway/internal/list"
 	"busway/internal/point"
@@ -37,8 +38,12 @@ type Request struct {
 	Client *Client        // nil if it is another engine's
 	Label  string         // names the consumer in the status
 
-	selector *selector.Selector
-	pattern  topic.Pattern
+	// Mediates is the external mediation whose point it consumes from, if any.
+	Mediates *topology.Mediation
+
+	suspended bool
+	selector  *selector.Selector
+	pattern   topic.Pattern
 }
 
 // NewRequest checks what a consumer asks for. It may be called anywhere.
@@ -52,6 +57,9 @@ func (e *Engine) NewRequest(spec remote.Spec) (_ *Request, err error) {
 	}
 	if r.selector, err = selector.Parse(spec.Selector); err != nil {
 		return nil, fmt.Errorf("%w selector: %w", ErrBadFilter, err)
+	}
+	if r.suspended = !r.Route.ReceiveAllowed; r.Route.AtMediation {
+		r.Mediates, r.Route, r.suspended = r.Route.Mediation, *r.Route.Mediation.Point, false
 	}
 	switch route := &r.Route; {
 	case route.Link != nil:
@@ -74,10 +82,20 @@ func (e *Engine) NewRequest(spec remote.Spec) (_ *Request, err error) {
 // Open starts a consumer. ready is called once, with what the consumer has got or why it is refused, unless the feed
 // is closed first. The feed must be closed either way. wake is called when Collect or Err has something new.
 func (e *Engine) Open(r *Request, wake func(), ready func(remote.Spec, error)) Feed {
-	owner := r.Route.Owner
-	if r.Subscription.Name != "" && !r.Route.Temporary {
-		owner = e.homeOf(r.Subscription)
+	switch {
+	case r.suspended:
+		ready(r.Spec, nil)
+		return new(suspendedFeed)
+	case r.Subscription.Name != "" && !r.Route.Temporary:
+		return e.openAt(e.homeOf(r.Subscription), r, wake, ready)
+	case len(r.Route.Owners) > 1:
+		return e.gather(r, wake, ready)
+	default:
+		return e.openAt(r.Route.Owner, r, wake, ready)
 	}
+}
+
+func (e *Engine) openAt(owner string, r *Request, wake func(), ready func(remote.Spec, error)) Feed {
 	if requester := e.requesters[owner]; requester != nil {
 		return requester.open(r, wake, ready)
 	}
@@ -121,8 +139,8 @@ func (e *Engine) openHere(r *Request, wake func(), ready func(remote.Spec, error
 }
 
 func (e *Engine) ownQueue(route *topology.Route) (*point.Queue, error) {
-	if route.Owner != e.Self.Name {
-		return nil, fmt.Errorf("%w %q: the bus file of %s puts it on %s", topology.ErrUnknownDestination, route.Destination, e.Self.Name, route.Owner)
+	if !slices.Contains(route.Owners, e.Self.Name) {
+		return nil, fmt.Errorf("%w %q: the bus file of %s puts it on %s", topology.ErrUnknownDestination, route.Destination, e.Self.Name, route.Queue.Member)
 	}
 	return e.localQueue(route)
 }

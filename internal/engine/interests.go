@@ -10,21 +10,25 @@ import (
 	"busway/internal/topic"
 )
 
-// An interest is a subscription on another engine. A durable one is stored here too, so that publications wait for it
+// An interest is a subscription on another engine or bus. A durable one is stored here too, so that publications wait for it
 // even if this engine restarts while that one is down.
 type interest struct {
 	remote.Interest
-	engine  string
+	from    Peer
 	pattern topic.Pattern
 }
 
 func (i *interest) key() []byte {
-	return binary.BigEndian.AppendUint64(codec.AppendBytes(store.Interests.Key(""), i.engine), i.ID)
+	return binary.BigEndian.AppendUint64(codec.AppendBytes(store.Interests.Key(""), i.from.key()), i.ID)
+}
+
+func interested(i remote.Interest) remote.Note {
+	return remote.Note{Kind: remote.Interested, Detail: remote.Detail(i)}
 }
 
 // addInterest takes in a remote.Interest, and returns it. One that is known already is left as it is.
 func (e *Engine) addInterest(engine string, detail []byte) (_ *interest, isNew bool, err error) {
-	i := &interest{engine: engine}
+	i := &interest{from: peerOf(engine)}
 	if i.Interest, err = remote.Parse[remote.Interest](detail); err != nil {
 		return nil, false, err
 	}
@@ -34,6 +38,12 @@ func (e *Engine) addInterest(engine string, detail []byte) (_ *interest, isNew b
 	}
 	if i.pattern, err = topic.ParsePattern(i.Topic); err != nil {
 		return nil, false, err
+	}
+	if i.from.Foreign {
+		if err := e.checkProxy(i.from.Name, &i.Interest); err != nil {
+			return i, false, err
+		}
+		e.Outbound(i.from).backlog(i.Space)
 	}
 	if known == nil {
 		known = map[uint64]*interest{}
@@ -46,16 +56,21 @@ func (e *Engine) addInterest(engine string, detail []byte) (_ *interest, isNew b
 	if known[i.ID] = i; i.Name.Name != "" {
 		e.namedElsewhere[i.Name] = i
 	}
-	e.directory.change(i.Space, func(d *spaceDirectory) { d.elsewhere.Add(i.pattern, i) })
+	e.directory.change(i.Space, func(d *spaceDirectory) { d.treeFor(i).Add(i.pattern, i) })
 	return i, true, nil
 }
 
 func (e *Engine) removeInterest(i *interest) {
-	if delete(e.interests[i.engine], i.ID); e.namedElsewhere[i.Name] == i {
+	if delete(e.interests[i.from.key()], i.ID); e.namedElsewhere[i.Name] == i {
 		delete(e.namedElsewhere, i.Name)
 	}
-	e.directory.change(i.Space, func(d *spaceDirectory) { d.elsewhere.Remove(i.pattern, i) })
-	if i.Name.Durable {
+	e.directory.change(i.Space, func(d *spaceDirectory) { d.treeFor(i).Remove(i.pattern, i) })
+	if e.withdrawDemand(i.Interest); i.from.Foreign {
+		for _, r := range e.requesters {
+			r.tell(remote.Note{Kind: remote.Uninterested, Count: i.ID})
+		}
+	}
+	if i.Durable() {
 		e.journal.Batch().Delete(i.key())
 		e.journal.Urge(store.Lazy)
 	}
@@ -70,12 +85,18 @@ func (e *Engine) removeInterests(engine string, gone func(*interest) bool) {
 	}
 }
 
-// recoverInterest forgets the subscriptions of an engine that has left the bus file. What waits for it stays.
+// recoverInterest forgets the subscriptions of an engine or bus that the bus file no longer lets have them. What waits
+// for it stays.
 func (e *Engine) recoverInterest(p store.Pair) error {
 	key := codec.NewReader(p.Key[1:])
 	i, _, err := e.addInterest(key.Text(), p.Value)
-	if err == nil && e.requesters[i.engine] == nil {
+	switch {
+	case i == nil:
+		return store.Damaged(p.Key, err)
+	case err != nil:
+		e.journal.Batch().Delete(p.Key)
+	case !i.from.Foreign && e.requesters[i.from.Name] == nil:
 		e.removeInterest(i)
 	}
-	return store.Damaged(p.Key, err)
+	return nil
 }

@@ -40,6 +40,11 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		clients:        map[string]clientUse{},
 		undecided:      map[remote.Transaction]bool{},
 		pins:           map[pinKey]*pin{},
+		linkRequesters: map[string]*Requester{},
+		mediators:      map[*topology.Mediation]*mediator{},
+		turns:          map[*topology.Queue]int{},
+		origins:        origins{taken: map[originKey]*taken{}},
+		started:        cfg.Clock(),
 		wakeAsides:     newSignal(),
 		wakeCommitter:  newSignal(),
 		wakePager:      newSignal(),
@@ -100,7 +105,7 @@ func (e *Engine) meetEngines() {
 		if other.Name == e.Self.Name {
 			continue
 		}
-		e.addRequester(other.Name)
+		e.requesters[other.Name] = e.newRequester(other.Name)
 		if e.directory.unheard = append(e.directory.unheard, other.Name); other.Name != e.Bus.SubscriptionHome {
 			e.After(grace, func() { e.directory.heard(other.Name) })
 		}
@@ -112,12 +117,15 @@ func (e *Engine) declare() {
 	e.queue(topology.ExceptionDestination(e.Self.Name))
 	e.declared = 1
 	for _, q := range e.Bus.Queues() {
-		if q.Member == e.Self.Name {
+		if _, ok := e.owns(q.Name); ok {
 			e.queue(q.Name)
 			e.declared++
 		}
 	}
 	for _, link := range e.Bus.Links() {
-		e.Outbound(Peer{Name: link.Bus, Foreign: true})
+		if !link.Pattern {
+			e.Outbound(Peer{Name: link.Bus, Foreign: true})
+		}
 	}
+	e.startMediators()
 }

@@ -1,14 +1,18 @@
 package engine
 
 import (
+	"fmt"
 	"strings"
 
 	"busway/internal/stream"
-	"busway/internal/topology"
 )
 
-// keptBacklogs is how many remote queue points for one engine are kept, for the status, though they have no messages.
-const keptBacklogs = 10_000
+const (
+	// MaxPatternBuses is how many foreign buses that are known only by a pattern an engine deals with in one run.
+	MaxPatternBuses = 10_000
+	// keptBacklogs is how many remote points for one engine are kept, for the status, though they have no messages.
+	keptBacklogs = 10_000
+)
 
 // A Peer is what an engine sends a stream to: another engine of its bus, or a foreign bus.
 type Peer struct {
@@ -36,13 +40,6 @@ func (p Peer) String() string {
 	return "engine " + p.Name
 }
 
-func nextHop(route *topology.Route) Peer {
-	if route.Link != nil {
-		return Peer{Name: route.Link.Bus, Foreign: true}
-	}
-	return Peer{Name: route.Owner}
-}
-
 // Outbound is all that waits on this engine for one peer: a link transmitter queue, or the remote queue points of
 // another engine's queues.
 type Outbound struct {
@@ -52,7 +49,7 @@ type Outbound struct {
 
 	engine   *Engine
 	peer     Peer
-	backlogs map[string]*stream.Backlog // by destination; a transmitter queue is one, under ""
+	backlogs map[string]*stream.Backlog // by destination; a link's are by mapped topic space, and "" for all else
 }
 
 // Outbound returns what waits for a peer.
@@ -66,23 +63,51 @@ func (e *Engine) Outbound(peer Peer) *Outbound {
 		Peer:    peer.key(),
 		Set:     e.set,
 		Runs:    &e.runs,
-		Backlog: func(l stream.Lane) *stream.Backlog { return o.backlog(l.Destination) },
+		Backlog: func(l stream.Lane) *stream.Backlog { return o.backlog(o.backlogName(l)) },
 		LostHistory: func(what string) {
 			e.Log.Warn("a receiver has lost history: its store was wiped or restored. Messages that were sent to it and "+
 				"not confirmed are kept here, in doubt, and all others flow on; see `busway status`", "to", peer.String(), "sign", what)
 		},
 	})
 	if peer.Foreign {
-		o.backlog("")
+		if o.backlog(""); e.onForeignPeer != nil {
+			e.onForeignPeer(peer.Name)
+		}
 	}
 	e.outbound[peer] = o
 	return o
 }
 
-func (o *Outbound) backlog(destination string) *stream.Backlog {
-	if o.peer.Foreign {
-		destination = ""
+// OnForeignPeer calls f, inside Do, for each foreign bus that this engine has or comes to have a transmitter queue for.
+func (e *Engine) OnForeignPeer(f func(bus string)) {
+	e.onForeignPeer = f
+	for peer := range e.outbound {
+		if peer.Foreign && f != nil {
+			f(peer.Name)
+		}
 	}
+}
+
+func (e *Engine) foreignOutbound(bus string) (*Outbound, error) {
+	peer := Peer{Name: bus, Foreign: true}
+	if o := e.outbound[peer]; o != nil {
+		return o, nil
+	}
+	if len(e.outbound) >= MaxPatternBuses+len(e.Bus.Engines)+len(e.Bus.Links()) {
+		return nil, fmt.Errorf("%w: %s already sends to %d buses that match patterns", ErrLimit, e.Self.Name, MaxPatternBuses)
+	}
+	// The name may be a slice of a much longer address.
+	return e.Outbound(Peer{Name: strings.Clone(bus), Foreign: true}), nil
+}
+
+func (o *Outbound) backlogName(l stream.Lane) string {
+	if o.peer.Foreign {
+		return l.Mapped
+	}
+	return l.Destination
+}
+
+func (o *Outbound) backlog(destination string) *stream.Backlog {
 	b := o.backlogs[destination]
 	if b != nil {
 		return b
@@ -93,7 +118,7 @@ func (o *Outbound) backlog(destination string) *stream.Backlog {
 		if link := bus.Link(o.peer.Name); link != nil {
 			b.Waiting.MaxBytes = link.MaxBytes
 		}
-	} else if route, err := bus.Resolve(topology.Address{Destination: destination}); err == nil && !route.Queue.SetAside {
+	} else if route, err := bus.ResolveFinal(bus.Name, destination); err == nil && !route.Queue.SetAside {
 		// A queue's limits hold here too, or a full queue would only move its backlog one engine back.
 		b.Waiting.MaxDepth, b.Waiting.MaxBytes = route.Queue.MaxDepth, route.Queue.MaxBytes
 	}
@@ -102,8 +127,9 @@ func (o *Outbound) backlog(destination string) *stream.Backlog {
 
 func (o *Outbound) tick() {
 	o.Sender.Tick()
+	o.divert()
 	if len(o.backlogs) > keptBacklogs {
 		clear(o.backlogs)
-		o.Sender.Lanes(func(l stream.LaneStatus) { o.backlogs[l.Lane.Destination] = l.Backlog })
+		o.Sender.Lanes(func(l stream.LaneStatus) { o.backlogs[o.backlogName(l.Lane)] = l.Backlog })
 	}
 }

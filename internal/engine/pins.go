@@ -79,11 +79,7 @@ func (e *Engine) askAboutPins(connected string) {
 
 // sendDecision appends a COMMIT or a RELEASE to the lane for an owner.
 func (e *Engine) sendDecision(owner string, t remote.Transaction, commit bool) {
-	var committed uint64
-	if commit {
-		committed = 1
-	}
-	m := message.Message{Data: codec.AppendUint(nil, committed, t.Run, t.N, e.identity),
+	m := message.Message{Data: codec.AppendUint(nil, codec.Bit(commit), t.Run, t.N, e.identity),
 		Level: message.AssuredPersistent, Priority: message.MaxPriority, Arrived: e.Now()}
 	lane := stream.Lane{Bus: e.Bus.Name, Destination: decisionsLane, Priority: m.Priority, Level: m.Level}
 	e.Outbound(Peer{Name: owner}).Sender.Append(lane, &m, true)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -67,7 +68,7 @@ func (p *Provider) end() {
 	absence := e.absences[p.client]
 	e.After(absentSubscribers, func() {
 		if e.absences[p.client] == absence {
-			e.removeInterests(p.client, func(i *interest) bool { return !i.Name.Durable })
+			e.removeInterests(p.client, func(i *interest) bool { return !i.Durable() })
 		}
 	})
 }
@@ -103,6 +104,9 @@ func (p *Provider) Handle(notes []remote.Note) error {
 
 func (p *Provider) handle(n *remote.Note) error {
 	e := p.engine
+	if peerOf(p.client).Foreign && (n.Kind < remote.Interested || n.Kind > remote.AllInterests) {
+		return errors.New("a foreign bus may only state its subscriptions")
+	}
 	switch n.Kind {
 	case remote.Open:
 		return p.open(n)
@@ -193,25 +197,45 @@ func (p *Provider) pin(n *remote.Note) error {
 	return nil
 }
 
+// interested answers once the interest is durable here, and known wherever this engine passes it on to.
 func (p *Provider) interested(n *remote.Note) error {
-	e := p.engine
+	e, request := p.engine, n.Request
 	i, isNew, err := e.addInterest(p.client, n.Detail)
-	if err != nil {
+	if i == nil {
 		return err
+	} else if err != nil {
+		e.Log.Warn("a subscription from another bus is ignored", "from", i.from.Name, "reason", err)
+		p.answer(request, replyWith(err))
+		return nil
 	}
 	if p.stated != nil {
 		p.stated[i.ID] = true
 	}
-	var stored store.Commit
-	if i.Name.Durable {
-		if stored = e.Pending(); isNew {
-			e.journal.Batch().Set(i.key(), nil, n.Detail)
-			e.journal.Urge(store.Lazy)
+	reply, unfinished := remote.Reply{Run: e.Run(), N: e.set.LastSeq()}, 1
+	finished := func() {
+		if unfinished--; unfinished == 0 {
+			p.answer(request, reply)
 		}
 	}
-	if request, reply := n.Request, (remote.Reply{Run: e.Run(), N: e.set.LastSeq()}); request != 0 {
-		e.afterCommit(stored, func() { p.answer(request, reply) })
+	if isNew {
+		unfinished++
+		e.demand(i.Interest, finished)
 	}
+	if isNew && i.from.Foreign {
+		for _, r := range e.requesters {
+			unfinished++
+			r.ask(interested(i.Interest), func(remote.Reply, error) { finished() })
+		}
+	}
+	var stored store.Commit
+	if isNew && i.Durable() {
+		e.journal.Batch().Set(i.key(), nil, n.Detail)
+		e.journal.Urge(store.Lazy)
+	}
+	if i.Durable() && request != 0 {
+		stored = e.Pending()
+	}
+	e.afterCommit(stored, finished)
 	return nil
 }
 

@@ -18,8 +18,14 @@ func (e *Engine) fansOut(route *topology.Route) bool {
 // Match finds who wants an application's message, if it is a publication. It must be called outside Do, after Prepare
 // and as late before sending as may be.
 func (e *Engine) Match(o *Outgoing, from *Client) {
-	if r := o.Route; e.fansOut(r) {
+	if o.Route.Publish {
 		o.Message.Publisher = from.publisher
+		e.match(o, from)
+	}
+}
+
+func (e *Engine) match(o *Outgoing, from *Client) {
+	if r := o.next(); e.fansOut(r) {
 		o.audience = e.directory.match(r.Destination, r.Topic, &o.Message, from, !r.Temporary)
 	}
 }
@@ -39,13 +45,26 @@ func (e *Engine) fullInAudience(o *Outgoing) *list.Quota {
 			return quota
 		}
 	}
+	if o.Message.Origin.Mapped {
+		return nil // or a ring of full transmitter queues would wait for itself
+	}
+	for _, to := range o.audience.buses {
+		if quota := &e.Outbound(Peer{Name: to.bus, Foreign: true}).backlog(o.Route.Destination).Waiting; quota.Full() {
+			return quota
+		}
+	}
 	return nil
 }
 
-// publish gives a copy to each subscription here, and one to each engine that has any.
+// publish gives a copy to each subscription here, one to each engine that has any, and one to each foreign
+// topic space for which this engine has a proxy.
 func (e *Engine) publish(o *Outgoing, durableWork bool) {
 	a, m := o.audience, &o.Message
-	stored := len(a.engines)
+	if m.Target = ""; m.Origin.Run == 0 {
+		e.publications++
+		m.Origin = message.Origin{Run: (e.Run() ^ publisherOf(o.Route.Destination)) | 1, N: e.publications}
+	}
+	stored := len(a.engines) + len(a.buses)
 	for _, s := range a.subscriptions {
 		if s.Subscription.Durable {
 			stored++
@@ -65,10 +84,19 @@ func (e *Engine) publish(o *Outgoing, durableWork bool) {
 		}
 	}
 	m.Target = o.Route.Topic
-	lane := stream.Lane{Bus: e.Bus.Name, Destination: o.Route.Destination, Priority: m.Priority, Level: m.Level, Hops: min(m.Hops, message.MaxHops-1)}
-	for _, engine := range a.engines {
-		if to := e.Outbound(Peer{Name: engine}); !droppable || !to.backlog(lane.Destination).Waiting.Full() {
+	// Publications cannot loop, so they need no lanes by hops, which would cost those of one origin their order.
+	lane := stream.Lane{Bus: e.Bus.Name, Destination: o.Route.Destination, Priority: m.Priority, Level: m.Level}
+	space := lane.Destination
+	forward := func(peer Peer, lane stream.Lane) {
+		if to := e.Outbound(peer); !droppable || !to.backlog(space).Waiting.Full() {
 			to.Sender.Append(lane, m, durableWork)
 		}
+	}
+	for _, engine := range a.engines {
+		forward(Peer{Name: engine}, lane)
+	}
+	for _, to := range a.buses {
+		lane.Bus, lane.Destination, lane.Mapped, m.Origin.Mapped = to.bus, to.space, space, true
+		forward(Peer{Name: to.bus, Foreign: true}, lane)
 	}
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 
 	"busway/internal/point"
 	"busway/internal/topology"
@@ -24,6 +25,9 @@ func (e *Engine) queue(name string) *point.Queue {
 			definition = route.Queue
 		}
 		policy := policyOf(definition, name)
+		if mediated, ok := topology.MediationOf(name); ok {
+			policy.Destination = mediated
+		}
 		policy.LastResort = name == topology.ExceptionDestination(e.Self.Name)
 		q = e.newQueue(name, definition, policy)
 		e.queues[name] = q
@@ -32,8 +36,8 @@ func (e *Engine) queue(name string) *point.Queue {
 }
 
 func (e *Engine) owns(queue string) (topology.Route, bool) {
-	route, err := e.Bus.Resolve(topology.Address{Destination: queue})
-	return route, err == nil && route.Owner == e.Self.Name
+	route, err := e.Bus.ResolveFinal(e.Bus.Name, queue)
+	return route, err == nil && slices.Contains(route.Owners, e.Self.Name)
 }
 
 func policyOf(definition *topology.Queue, destination string) point.Policy {

@@ -31,6 +31,7 @@ type remoteFeed struct {
 	buffer   []point.Delivery
 	readable store.Commit // when the tails in the buffer are
 	drained  bool
+	settled  bool // something has been since the last Flush
 	voided   bool // since the last Flush, a delivery was settled that its owner had taken back
 
 	// These count from the start of the connection.
@@ -146,7 +147,7 @@ func (f *remoteFeed) SetCredit(credit int, drain bool) {
 // giveBack returns a delivery for which there is no longer any credit.
 func (f *remoteFeed) giveBack(d *point.Delivery) {
 	f.startRewind()
-	f.Settle(d.Ticket, point.Outcome{Verdict: point.Returned})
+	f.Settle(d.Ticket, point.Outcome{Verdict: point.Unwanted})
 	f.noteRead(d.Message.Size())
 }
 
@@ -235,6 +236,7 @@ func (f *remoteFeed) Settle(ticket any, o point.Outcome) {
 	switch {
 	case !ok:
 	case f.requester.connected(t.connection):
+		f.settled = true
 		f.tell(remote.Note{Kind: remote.Settle, Delivery: t.delivery, Count: uint64(o.Verdict), Flag: o.NotHere, Detail: []byte(o.Why)})
 	case o.Verdict == point.Consumed:
 		f.voided = true
@@ -261,8 +263,12 @@ func (f *remoteFeed) Claim(ticket any, t *Transaction) {
 
 func (f *remoteFeed) Flush(done func(error)) {
 	r := f.requester
-	if f.voided || r.wake == nil {
-		f.voided = false
+	settled, voided := f.settled, f.voided
+	if f.settled, f.voided = false, false; !settled && !voided {
+		done(nil)
+		return
+	}
+	if voided || r.wake == nil {
 		done(fmt.Errorf("the connection to %s broke, so a message that was accepted may be delivered again", r.owner))
 		return
 	}

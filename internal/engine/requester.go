@@ -28,6 +28,11 @@ type Requester struct {
 	connection  uint64 // counts connections, and the times between them
 	unreachable bool
 
+	// A requester for a foreign bus only states interests.
+	Gateway  string // there; the door sets it
+	mappings map[string]string
+	demand   map[uint64]int // how many of this bus's interests each proxy stands for
+
 	out     []remote.Note
 	asked   map[uint64]func(remote.Reply, error)
 	feeds   map[uint64]*remoteFeed
@@ -37,10 +42,10 @@ type Requester struct {
 // Requester returns the requester for another engine of the bus. It may be called anywhere.
 func (e *Engine) Requester(owner string) *Requester { return e.requesters[owner] }
 
-func (e *Engine) addRequester(owner string) {
+func (e *Engine) newRequester(owner string) *Requester {
 	r := &Requester{engine: e, owner: owner, asked: map[uint64]func(remote.Reply, error){}, feeds: map[uint64]*remoteFeed{}}
-	e.requesters[owner] = r
 	r.startGrace()
+	return r
 }
 
 func (r *Requester) connected(connection uint64) bool {
@@ -56,16 +61,32 @@ func (r *Requester) Connect(wake func()) {
 	waiting := r.out
 	r.out, r.wake, r.unreachable = nil, wake, false
 	r.connection++
-	for _, s := range r.engine.subscriptions {
-		if !topology.IsTemporary(s.Space) {
-			r.tell(s.interest())
-		}
+	if r.mappings != nil {
+		r.stateDemand()
+	} else {
+		r.stateInterests()
 	}
-	r.tell(remote.Note{Kind: remote.AllInterests})
 	r.out = append(r.out, waiting...)
 	for _, f := range r.sortedFeeds() {
 		f.start()
 	}
+}
+
+// stateInterests states this engine's subscriptions, and the proxies that it keeps for foreign buses.
+func (r *Requester) stateInterests() {
+	for _, s := range r.engine.subscriptions {
+		if !topology.IsTemporary(s.Space) {
+			r.tell(interested(s.interest()))
+		}
+	}
+	for _, known := range r.engine.interests {
+		for _, i := range known {
+			if i.from.Foreign {
+				r.tell(interested(i.Interest))
+			}
+		}
+	}
+	r.tell(remote.Note{Kind: remote.AllInterests})
 }
 
 // Close ends the connection. The owner takes back what was not settled, so those deliveries no longer count.
@@ -145,7 +166,7 @@ func (r *Requester) Handle(notes []remote.Note) error {
 			err = r.answer(n)
 		case remote.Lingering:
 			var t remote.Transaction
-			if t, err = remote.Parse[remote.Transaction](n.Detail); err == nil && !r.engine.undecided[t] {
+			if t, err = remote.Parse[remote.Transaction](n.Detail); err == nil && r.mappings == nil && !r.engine.undecided[t] {
 				r.engine.sendDecision(r.owner, t, false)
 			}
 		default:

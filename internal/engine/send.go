@@ -15,20 +15,33 @@ import (
 const (
 	// maxLag is how far, in milliseconds, syncs may lag while reliable-persistent messages are confirmed before theirs.
 	maxLag = 100
-	// limitedSpaceRoom is the room that a topic space with limits promises. Which subscription is full depends on the
-	// message, so its publishers only learn that by sending.
-	limitedSpaceRoom = 256
+	// uncertainRoom is the room that a topic space or partitioned queue with limits promises. Which point is full
+	// depends on the message, so its producers only learn that by sending.
+	uncertainRoom = 256
 )
 
 // An Outgoing is a message on its way to its next points.
 type Outgoing struct {
 	Route   *topology.Route
 	Message message.Message
+	// Mediated says that it has passed its destination's mediation, if that has one.
+	Mediated bool
+
+	owner string // the engine whose point has been chosen for it
+	early *verdict
 
 	// For a publication.
 	audience *audience
 	from     string // the engine of this bus that it came from, if any
 	label    stream.Label
+}
+
+// next returns the route to the points that the message goes to next.
+func (o *Outgoing) next() *topology.Route {
+	if md := o.Route.Mediation; md != nil && !o.Mediated {
+		return md.Point
+	}
+	return o.Route
 }
 
 // Resolve finds the route for an address. markedTopic says that the client calls it a topic. It may be called anywhere.
@@ -44,18 +57,31 @@ func (e *Engine) Resolve(address string, markedTopic bool) (topology.Route, erro
 // ResolveTarget is Resolve for an address that is to be sent to.
 func (e *Engine) ResolveTarget(address string, markedTopic bool) (topology.Route, error) {
 	route, err := e.Resolve(address, markedTopic)
-	if err == nil && route.Publish {
+	if err != nil {
+		return route, err
+	}
+	if route.Publish {
 		if err := topic.CheckName(route.Topic); err != nil {
 			return route, fmt.Errorf("%w %q: %w", topology.ErrBadAddress, address, err)
 		}
 	}
-	return route, err
+	return route, maySend(&route)
+}
+
+func maySend(route *topology.Route) error {
+	if err := route.MaySend(); err != nil {
+		return fmt.Errorf("%w: %w", errSendNotAllowed, err)
+	}
+	return nil
 }
 
 // Prepare fits an application's message to its route. It should be called outside Do.
 func (e *Engine) Prepare(o *Outgoing, w message.Wishes) (err error) {
 	if o.Message.Level, err = o.Route.Level(w.Level); err != nil {
 		return fmt.Errorf("%w: %w", ErrNotAllowed, err)
+	}
+	if o.Mediated = o.Route.AtMediation; !w.HasPriority && o.Route.Priority >= 0 {
+		o.Message.SetPriority(uint8(o.Route.Priority))
 	}
 	if w.HasReplyTo {
 		e.qualifyReplyTo(o)
@@ -75,16 +101,18 @@ func (e *Engine) qualifyReplyTo(o *Outgoing) {
 
 // Room returns how many messages of the given size a route can take now. If none, retry is scheduled when that changes.
 func (e *Engine) Room(route *topology.Route, size int64, retry *list.Task) (int64, error) {
-	quota, err := e.quota(route)
+	level, _ := route.Level(message.AssuredPersistent)
+	route = (&Outgoing{Route: route, Mediated: route.AtMediation}).next()
+	quota, err := e.quota(route, route.Owner)
 	if err != nil {
 		return 0, err
 	}
-	if level, _ := route.Level(message.AssuredPersistent); level == message.BestEffort {
+	if level == message.BestEffort {
 		return math.MaxInt32, nil
 	}
 	room := e.set.Room(quota, size, retry)
-	if space := route.Queue; e.fansOut(route) && !space.SetAside && space.MaxDepth+space.MaxBytes != 0 {
-		room = min(room, limitedSpaceRoom)
+	if q := route.Queue; q != nil && route.Owner == "" && !q.SetAside && q.MaxDepth+q.MaxBytes != 0 {
+		room = min(room, uncertainRoom)
 	}
 	return room, nil
 }
@@ -96,7 +124,9 @@ func (e *Engine) Send(o *Outgoing, retry *list.Task) (store.Commit, error) {
 	case err != nil:
 		return 0, err
 	case full == nil:
-		e.place(o, false)
+		if o.early == nil || !e.passOnEarly(o) {
+			e.place(o, false)
+		}
 		return e.confirmation(o.Message.Level), nil
 	case o.Message.Level == message.BestEffort:
 		return 0, nil
@@ -134,15 +164,19 @@ func (e *Engine) confirmation(level message.Level) store.Commit {
 	return e.journal.Open()
 }
 
-// quota returns the limits of the next point of a route. A publication point has none but the disk's.
-func (e *Engine) quota(route *topology.Route) (*list.Quota, error) {
+// quota returns the limits of a route's next point, on the given owner. A topic space, or a partitioned queue as a
+// whole, has none but the disk's.
+func (e *Engine) quota(route *topology.Route, owner string) (*list.Quota, error) {
 	switch {
-	case e.fansOut(route):
-		if route.Temporary && !e.temporaryTopics[route.Destination] {
-			return nil, temporaryEnded(route)
+	case route.Link != nil:
+		to, err := e.foreignOutbound(route.NextHop)
+		if err != nil || route.Temporary {
+			return &e.unlimited, err
 		}
-		return &e.unlimited, nil
-	case route.Owner == e.Self.Name:
+		return &to.backlog("").Waiting, nil
+	case e.fansOut(route) && route.Temporary && !e.temporaryTopics[route.Destination]:
+		return nil, temporaryEnded(route)
+	case owner == e.Self.Name && !route.Publish:
 		q, err := e.localQueue(route)
 		if err != nil {
 			return nil, err
@@ -151,16 +185,19 @@ func (e *Engine) quota(route *topology.Route) (*list.Quota, error) {
 			return &e.duplicates.quota, nil
 		}
 		return &q.Quota, nil
-	case route.Temporary:
+	case owner == "" || route.Temporary:
 		return &e.unlimited, nil
 	default:
-		return &e.Outbound(nextHop(route)).backlog(route.Destination).Waiting, nil
+		return &e.Outbound(Peer{Name: owner}).backlog(route.Destination).Waiting, nil
 	}
 }
 
-// obstacle returns an error if a message cannot be placed at all, and otherwise the quota that has no room for it, or nil.
+// obstacle chooses a message's next point. It returns an error if the message cannot be placed at all, and otherwise
+// the quota that has no room for it, or nil.
 func (e *Engine) obstacle(o *Outgoing) (*list.Quota, error) {
-	quota, err := e.quota(o.Route)
+	route := o.next()
+	o.owner = e.choose(route, o)
+	quota, err := e.quota(route, o.owner)
 	switch {
 	case err != nil:
 		return nil, err
@@ -168,11 +205,11 @@ func (e *Engine) obstacle(o *Outgoing) (*list.Quota, error) {
 		return quota, nil
 	case o.audience != nil:
 		return e.fullInAudience(o), nil
-	case o.Route.Owner == e.Self.Name:
+	case o.owner == e.Self.Name:
 	case o.Message.Hops >= message.MaxHops:
 		return nil, errTooManyHops
 	default:
-		if err := e.Outbound(nextHop(o.Route)).Sender.Admits(laneOf(o)); err != nil {
+		if err := e.senderFor(o).Admits(laneOf(o)); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrLimit, err)
 		}
 	}
@@ -182,19 +219,26 @@ func (e *Engine) obstacle(o *Outgoing) (*list.Quota, error) {
 	return nil, nil
 }
 
+func (e *Engine) senderFor(o *Outgoing) *stream.Sender {
+	if o.Route.Link != nil {
+		return e.Outbound(Peer{Name: o.Route.NextHop, Foreign: true}).Sender
+	}
+	return e.Outbound(Peer{Name: o.owner}).Sender
+}
+
 func laneOf(o *Outgoing) stream.Lane {
-	m := &o.Message
-	return stream.Lane{Bus: o.Route.Bus, Destination: o.Route.Lane(), Priority: m.Priority, Level: m.Level, Hops: m.Hops}
+	m, route := &o.Message, o.next()
+	return stream.Lane{Bus: route.Bus, Destination: route.Lane(), Priority: m.Priority, Level: m.Level, Hops: m.Hops}
 }
 
 // place appends a message to its next points, whether or not they have room. In this Do, obstacle has found no error.
 func (e *Engine) place(o *Outgoing, durableWork bool) {
-	route, m := o.Route, &o.Message
-	m.Arrived, m.Target = e.Now(), ""
+	route, m := o.next(), &o.Message
+	m.Arrived, m.Target = e.Now(), o.Route.Topic
 	switch {
 	case o.audience != nil:
 		e.publish(o, durableWork)
-	case route.Owner == e.Self.Name:
+	case o.owner == e.Self.Name:
 		if q, _ := e.localQueue(route); route.Queue.DeduplicateWindow == 0 || e.isFirst(route, m) {
 			q.Append(m, durableWork)
 		}
@@ -202,6 +246,6 @@ func (e *Engine) place(o *Outgoing, durableWork bool) {
 		if route.Temporary {
 			m.Target = route.Destination
 		}
-		e.Outbound(nextHop(route)).Sender.Append(laneOf(o), m, durableWork)
+		e.senderFor(o).Append(laneOf(o), m, durableWork)
 	}
 }

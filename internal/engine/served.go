@@ -67,7 +67,7 @@ func (c *servedConsumer) close(how point.Leaving, unsubscribe bool, done func(er
 	p := c.provider
 	for i := range c.deliveries[c.sent:] {
 		d := &c.deliveries[c.sent+i]
-		c.feed.Settle(d.Ticket, point.Outcome{Verdict: point.Returned})
+		c.feed.Settle(d.Ticket, point.Outcome{Verdict: point.Unwanted})
 		p.engine.set.ReleaseTail(d.Message.Tail)
 	}
 	c.deliveries, c.sent, c.drained = nil, 0, false

@@ -23,6 +23,8 @@ const (
 	RemotePublicationPoint Kind = "remote-publication"
 	Subscription           Kind = "subscription"
 	RemoteSubscription     Kind = "remote-subscription"
+	MediationPoint         Kind = "mediation"
+	RemoteMediationPoint   Kind = "remote-mediation"
 	LinkTransmitter        Kind = "link-transmitter"
 	LinkReceiver           Kind = "link-receiver"
 )
@@ -38,7 +40,9 @@ type PointStatus struct {
 	Consumers                     int              // queue points and subscriptions
 	Subscription, Topic, Selector string           // subscriptions
 	Owner                         string           // remote points
+	Partitioned                   bool             // remote points: there may be one for each of several owners
 	Requests                      []MessageRequest // remote points
+	TopicSpace                    string           // link transmitters and receivers for a mapping
 	SourceEngine                  string           // link receivers
 	Received                      uint64           // link receivers
 }
@@ -61,12 +65,22 @@ func (e *Engine) Points() []PointStatus {
 			inDoubt[p.claims[i].Queue]++
 		}
 	}
+	mediators := map[*point.Queue]*mediator{}
+	for _, m := range e.mediators {
+		mediators[m.queue] = m
+	}
 	points := make([]PointStatus, 0, len(e.queues)+len(e.temporaryQueues)+len(e.subscriptions))
 	for _, queues := range []map[string]*point.Queue{e.queues, e.temporaryQueues} {
 		for _, q := range queues {
 			p := e.queueStatus(q, inDoubt[q])
-			if _, ok := e.owns(q.Name); !ok && p.Depth > 0 {
-				p.WaitingFor = "the bus file no longer puts this queue on " + e.Self.Name
+			switch route, ok := e.owns(q.Name); {
+			case p.Depth == 0:
+			case !ok:
+				p.WaitingFor = "the bus file no longer puts this point on " + e.Self.Name
+			case !route.ReceiveAllowed:
+				p.WaitingFor = "the queue has `receive-allowed: false`"
+			case mediators[q] != nil:
+				p.WaitingFor = e.withLimits(mediators[q].waitingFor, &q.Quota)
 			}
 			points = append(points, p)
 		}
@@ -87,7 +101,18 @@ func (e *Engine) Points() []PointStatus {
 	}
 	for source, r := range e.inbound {
 		if source.Bus != e.Bus.Name {
-			points = append(points, e.receiverStatus(source, r))
+			points = e.appendReceivers(points, source, r)
+		}
+	}
+	for i := range points {
+		if p := &points[i]; p.Kind == RemoteQueuePoint {
+			route, _ := e.Bus.ResolveFinal(e.Bus.Name, p.Destination)
+			p.Partitioned = route.Owner != p.Owner && len(route.Owners) > 0
+		}
+		if mediated, ok := topology.MediationOf(points[i].Destination); ok && points[i].Kind == QueuePoint {
+			points[i].Kind, points[i].Destination = MediationPoint, mediated
+		} else if ok && points[i].Kind == RemoteQueuePoint {
+			points[i].Kind, points[i].Destination = RemoteMediationPoint, mediated
 		}
 	}
 	return points
@@ -152,10 +177,10 @@ func (o *Outbound) appendStatus(points []PointStatus) []PointStatus {
 		p := PointStatus{Kind: RemoteQueuePoint, Destination: destination, Owner: o.peer.Name,
 			Depth: b.Waiting.Depth, Bytes: b.Waiting.Bytes, InDoubt: b.InDoubt.Depth, Oldest: oldest[b]}
 		if o.peer.Foreign {
-			p.Kind, p.Destination, p.Owner = LinkTransmitter, o.peer.Name, ""
+			p.Kind, p.Destination, p.Owner, p.TopicSpace = LinkTransmitter, o.peer.Name, "", destination
 		} else if destination == decisionsLane && p.Depth+p.InDoubt == 0 {
 			continue
-		} else if route, err := o.engine.Bus.Resolve(topology.Address{Destination: destination}); err == nil && route.Publish {
+		} else if route, err := o.engine.Bus.ResolveFinal(o.engine.Bus.Name, destination); err == nil && route.Publish {
 			p.Kind = RemotePublicationPoint
 		}
 		if p.Depth > 0 {
@@ -179,15 +204,25 @@ func (o *Outbound) down() string {
 	}
 }
 
-func (e *Engine) receiverStatus(source Source, r *stream.Receiver) PointStatus {
-	p := PointStatus{Kind: LinkReceiver, Destination: source.Bus, SourceEngine: source.Engine, Received: r.Received()}
-	if !r.Connected() {
-		p.WaitingFor = source.String() + " is not connected"
-	} else if holds := r.Holds(); len(holds) > 0 {
-		p.WaitingFor = fmt.Sprintf("%s; the messages stay at %s:%s:%s on %s",
-			joinReasons(holds), LinkTransmitter, e.Bus.Name, source.Engine, source.Bus)
+// appendReceivers adds a source's receiver, and one for each topic space that it has or may have publications for.
+func (e *Engine) appendReceivers(points []PointStatus, source Source, r *stream.Receiver) []PointStatus {
+	received, holds := r.Received(), r.Holds()
+	if link := e.linkRequesters[source.Bus]; link != nil && link.Gateway == source.Engine {
+		for space := range link.mappings {
+			received[space] += 0
+		}
 	}
-	return p
+	for space, count := range received {
+		p := PointStatus{Kind: LinkReceiver, Destination: source.Bus, TopicSpace: space, SourceEngine: source.Engine, Received: count}
+		if !r.Connected() {
+			p.WaitingFor = source.String() + " is not connected"
+		} else if len(holds[space]) > 0 {
+			p.WaitingFor = fmt.Sprintf("%s; the messages stay at %s:%s:%s on %s",
+				joinReasons(holds[space]), LinkTransmitter, e.Bus.Name, source.Engine, source.Bus)
+		}
+		points = append(points, p)
+	}
+	return points
 }
 
 func joinReasons(reasons []string) string {

@@ -60,8 +60,8 @@ func (s *subscription) label() string {
 	return s.Subscription.String()
 }
 
-func (s *subscription) interest() remote.Note {
-	return remote.Note{Kind: remote.Interested, Detail: remote.Detail(remote.Interest{ID: s.ID, Space: s.Space, Topic: s.Topic, Name: s.Subscription})}
+func (s *subscription) interest() remote.Interest {
+	return remote.Interest{ID: s.ID, Space: s.Space, Topic: s.Topic, Name: s.Subscription}
 }
 
 func (s *subscription) inUse() error {
@@ -73,8 +73,8 @@ func (e *Engine) homeOf(name remote.SubscriptionName) string {
 	if e.named[name] != nil {
 		return e.Self.Name
 	}
-	if i := e.namedElsewhere[name]; i != nil && e.requesters[i.engine] != nil {
-		return i.engine
+	if i := e.namedElsewhere[name]; i != nil && e.requesters[i.from.Name] != nil {
+		return i.from.Name
 	}
 	return e.Bus.SubscriptionHome
 }
@@ -118,6 +118,8 @@ func (e *Engine) subscribe(r *Request) (*subscription, error) {
 		e.journal.WhenDurable(s.takenIn)
 	}
 	if !r.Route.Temporary {
+		s.unknown++
+		defer e.demand(s.interest(), s.takenIn)
 		e.announce(s)
 	}
 	return s, nil
@@ -140,7 +142,7 @@ func (e *Engine) announce(s *subscription) {
 	s.unknown += len(e.requesters)
 	for name, r := range e.requesters {
 		s.fences[name] = stream.Label{N: math.MaxUint64}
-		r.ask(s.interest(), func(reply remote.Reply, _ error) {
+		r.ask(interested(s.interest()), func(reply remote.Reply, _ error) {
 			s.fences[name] = stream.Label{Run: reply.Run, N: reply.N}
 			s.takenIn()
 		})
@@ -182,6 +184,7 @@ func (e *Engine) unsubscribe(s *subscription) {
 		e.journal.Urge(store.Lazy)
 	}
 	if !topology.IsTemporary(s.Space) {
+		e.withdrawDemand(s.interest())
 		for _, r := range e.requesters {
 			r.tell(remote.Note{Kind: remote.Uninterested, Count: s.ID})
 		}
@@ -201,7 +204,7 @@ func (e *Engine) recoverSubscription(p store.Pair) (err error) {
 		return store.Damaged(p.Key, err)
 	}
 	space := new(topology.Queue)
-	if route, err := e.Bus.Resolve(topology.Address{Destination: s.Space, TopicScheme: true}); err == nil {
+	if route, err := e.Bus.ResolveFinal(e.Bus.Name, s.Space); err == nil && route.Publish {
 		space = route.Queue
 	}
 	e.addSubscription(s, space)

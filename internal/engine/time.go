@@ -94,6 +94,7 @@ func (e *Engine) tick() {
 	e.forgetUnusedQueues()
 	e.set.Expire(e.Now())
 	e.askAboutPins("")
+	e.forgetOldOrigins()
 }
 
 // checkDisk must be called outside Do.

@@ -103,18 +103,21 @@ func (t *Transaction) pin() {
 // Once each has some room, a transaction goes in whole. It never waits for a queue that it consumes from itself.
 func (t *Transaction) check() (full *list.Quota) {
 	e := t.engine
-	t.Sends = slices.DeleteFunc(t.Sends, func(o Outgoing) bool {
-		quota, err := e.obstacle(&o)
+	sends := t.Sends[:0]
+	for i := range t.Sends {
+		o := &t.Sends[i]
+		quota, err := e.obstacle(o)
 		if o.Route.Temporary && errors.Is(err, topology.ErrUnknownDestination) {
 			// As on another engine: whoever waited for this answer has gone, and that is no fault of the responder's.
 			e.set.ReleaseTail(o.Message.Tail)
-			return true
+			continue
 		}
 		if t.Doom(err); full == nil && quota != nil && !t.frees(quota) {
 			full = quota
 		}
-		return false
-	})
+		sends = append(sends, *o)
+	}
+	t.Sends = sends
 	return full
 }
 

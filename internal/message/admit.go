@@ -20,10 +20,11 @@ const (
 
 // Wishes are what an application's message says about its own routing. To aliases the message.
 type Wishes struct {
-	To         []byte
-	ToTopic    bool // it marks To as a topic
-	HasReplyTo bool
-	Level      Level // what its header implies; 0 if it leaves that to the destination
+	To          []byte
+	ToTopic     bool // it marks To as a topic
+	HasReplyTo  bool
+	HasPriority bool  // it states one, as every JMS message is taken to
+	Level       Level // what its header implies; 0 if it leaves that to the destination
 }
 
 // Admit makes a message of the bytes that an application sent, which it keeps. whole says that they are all there;
@@ -72,7 +73,7 @@ func (s *sections) readHeader(m *Message, w *Wishes) (counted bool, err error) {
 		}
 	}
 	if !r.Null() {
-		m.Priority = min(r.Ubyte(), MaxPriority)
+		m.Priority, w.HasPriority = min(r.Ubyte(), MaxPriority), true
 	}
 	if ttl := r.Uint(); ttl != 0 {
 		m.Expires = m.Arrived + int64(ttl)
@@ -90,7 +91,7 @@ func (s *sections) readAnnotations(m *Message, w *Wishes) (routed bool, err erro
 			routed = true
 		case jmsTypeAnnotation:
 			// Qpid JMS leaves the header out of a non-persistent message.
-			w.Level = cmp.Or(w.Level, ExpressNonpersistent)
+			w.Level, w.HasPriority = cmp.Or(w.Level, ExpressNonpersistent), true
 		case jmsDestinationAnnotation:
 			w.ToTopic = value.Byte() == jmsTopic
 		case deliveryAtAnnotation:

@@ -1,6 +1,7 @@
 package message
 
 import (
+	"bytes"
 	"math"
 
 	"busway/internal/amqp/wire"
@@ -22,6 +23,16 @@ func (m *Message) Path() (engines []string) {
 		engines = append(engines, r.Text())
 	}
 	return engines
+}
+
+// HasLeft reports whether the message has been on an engine of the given bus.
+func (m *Message) HasLeft(bus string) bool {
+	for r := codec.NewReader(m.Route); r.More(); r.Int() {
+		if engine := r.Bytes(); string(engine[bytes.LastIndexByte(engine, '@')+1:]) == bus {
+			return true
+		}
+	}
+	return false
 }
 
 // Deliver returns the message as a consumer gets it from the given engine: head, appended to b, then rest, then the

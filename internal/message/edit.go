@@ -63,6 +63,13 @@ func (m *Message) SetReplyTo(address string) {
 	m.Data, m.Shared = s.join(), Shared{}
 }
 
+// SetPriority gives the message a priority, which its consumer sees too.
+func (m *Message) SetPriority(priority uint8) {
+	s := m.sections()
+	s.head[headerSection] = s.appendList(nil, headerSection, [][]byte{fieldPriority: wire.AppendUbyte(nil, priority)})
+	m.Data, m.Shared, m.Priority = s.join(), Shared{}, priority
+}
+
 // setProperties adds application properties, in place of any that have the same names.
 func (m *Message) setProperties(properties wire.Map) {
 	s := m.sections()

@@ -8,11 +8,14 @@ type Reason int32
 // The reasons.
 const (
 	ReasonUnknownDestination Reason = 15
+	ReasonSendNotAllowed     Reason = 17
+	ReasonBadRoute           Reason = 23
 	ReasonLimit              Reason = 25
 	ReasonReliability        Reason = 33
 	ReasonFailedDeliveries   Reason = 35
 	ReasonUnknownBus         Reason = 38
 	ReasonTooManyHops        Reason = 43
+	ReasonMediationFailed    Reason = 101
 )
 
 // An Exception is what went wrong with a message.
@@ -35,5 +38,5 @@ func (m *Message) MarkException(x Exception, now int64) {
 		properties = append(properties, wire.Pair{Key: "JMS_IBM_ExceptionProblemSubscription", Value: x.Subscription})
 	}
 	m.setProperties(properties)
-	m.NotBefore = 0
+	m.NotBefore, m.Origin = 0, Origin{}
 }

@@ -37,11 +37,19 @@ type Message struct {
 	// Target is what its lane does not say of where it goes: a publication's topic, or a temporary destination.
 	Target    string
 	Publisher uint64 // a hash of a publication's client ID, for subscriptions that leave out their own
+	Origin    Origin
 
 	// Times are Unix milliseconds on this engine's clock.
 	Arrived   int64 // at this point
 	NotBefore int64 // its delivery time; 0: at once
 	Expires   int64 // 0: never
+}
+
+// An Origin labels a publication for all the buses that it reaches: the run of the engine that first fanned it out,
+// mixed with its topic space there, and its number in that run.
+type Origin struct {
+	Run, N uint64
+	Mapped bool // it has crossed a link by a mapping, so another copy may come by another
 }
 
 // Shared refers to a publication's bytes, which are stored once for all its subscriptions. The zero Shared is none.

@@ -14,7 +14,10 @@ var errAnswered = errors.New("the call has been answered")
 
 // Call sends a request to another engine of the bus, and returns its answer.
 func (d *Door) Call(ctx context.Context, engineName string, request []byte) ([]byte, error) {
-	n := d.neighbours[engine.Peer{Name: engineName}]
+	n, err := d.neighbour(engine.Peer{Name: engineName})
+	if err != nil {
+		return nil, err
+	}
 	s := n.state()
 	if s.reason == connecting {
 		select {

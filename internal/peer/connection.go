@@ -77,7 +77,7 @@ func (c *connection) answer(ch *channel, properties wire.Map) (endpoint, error) 
 	switch purpose := property[string](properties, purposeKey); {
 	case purpose == streamPurpose:
 		return c.answerStream(ch, properties)
-	case purpose == requestsPurpose && c.sameBus():
+	case purpose == requestsPurpose:
 		return c.provide(ch), nil
 	case purpose == callPurpose && c.sameBus():
 		return &callee{channel: ch}, nil

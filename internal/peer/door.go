@@ -4,6 +4,7 @@ package peer
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"sync"
 
@@ -22,47 +23,95 @@ type Config struct {
 // gateway for.
 type Door struct {
 	Config
-	neighbours map[engine.Peer]*neighbour
-	tasks      sync.WaitGroup // end when Start's context or their connection does
+	tasks sync.WaitGroup // end when Start's context or their connection does
+	start func(task func(context.Context))
+
+	mu         sync.Mutex
+	neighbours map[engine.Peer]*neighbour // those that match a pattern are added when they are first met
 }
 
-// NewDoor returns a door that accepts connections at once, and dials once it is started.
-func NewDoor(cfg Config) *Door {
-	d := &Door{Config: cfg, neighbours: map[engine.Peer]*neighbour{}}
-	bus, self := cfg.Engine.Bus, cfg.Engine.Self
-	for _, other := range bus.Engines {
-		if other.Name != self.Name {
-			d.addNeighbour(engine.Peer{Name: other.Name}, []string{other.Address})
-		}
-	}
-	for _, link := range bus.Links() {
-		if link.Gateway == self.Name {
-			d.addNeighbour(engine.Peer{Name: link.Bus, Foreign: true}, link.Remote)
-		}
-	}
-	return d
-}
+// NewDoor returns a door that does nothing until it is started.
+func NewDoor(cfg Config) *Door { return &Door{Config: cfg, neighbours: map[engine.Peer]*neighbour{}} }
 
-// Start dials neighbours and keeps a stream open to every peer, until ctx ends.
+// Start dials neighbours and keeps a stream open to every peer, until ctx ends. It comes before any other call.
 func (d *Door) Start(ctx context.Context) {
-	for peer, n := range d.neighbours {
-		d.tasks.Go(func() { d.transmit(ctx, peer, n) })
-		if !peer.Foreign {
-			d.tasks.Go(func() { d.request(ctx, n) })
-		}
-		if len(n.addresses) > 0 {
-			d.tasks.Go(func() { n.dial(ctx) })
+	e := d.Engine
+	d.start = func(task func(context.Context)) { d.tasks.Go(func() { task(ctx) }) }
+	for _, other := range e.Bus.Engines {
+		if peer := (engine.Peer{Name: other.Name}); other.Name != e.Self.Name {
+			n, _ := d.neighbour(peer)
+			d.start(func(ctx context.Context) { d.transmit(ctx, peer, n) })
 		}
 	}
-	for _, link := range d.Engine.Bus.Links() {
-		if gateway := d.neighbours[engine.Peer{Name: link.Gateway}]; gateway != nil {
-			d.tasks.Go(func() { d.transmit(ctx, engine.Peer{Name: link.Bus, Foreign: true}, gateway) })
+	e.Do(func() {
+		e.OnForeignPeer(func(bus string) { d.start(func(ctx context.Context) { d.transmitOverLink(ctx, bus) }) })
+	})
+	for _, link := range e.Bus.Links() {
+		if !link.Pattern && link.Gateway == e.Self.Name {
+			_, _ = d.neighbour(engine.Peer{Name: link.Bus, Foreign: true})
 		}
+	}
+}
+
+func (d *Door) transmitOverLink(ctx context.Context, bus string) {
+	link, to := d.Engine.Bus.Link(bus), engine.Peer{Name: bus, Foreign: true}
+	if link == nil {
+		return // it has left the bus file
+	}
+	through := engine.Peer{Name: link.Gateway}
+	if link.Gateway == d.Engine.Self.Name {
+		through = to
+	}
+	if n, err := d.neighbour(through); err == nil {
+		d.transmit(ctx, to, n)
+	}
+}
+
+// neighbour returns the neighbour that a peer is, or why it is none. One that is new is dialled, if it can be, and
+// told what this engine subscribes to.
+func (d *Door) neighbour(peer engine.Peer) (*neighbour, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if n := d.neighbours[peer]; n != nil {
+		return n, nil
+	}
+	addresses, err := d.addressesOf(peer)
+	if err != nil {
+		return nil, err
+	}
+	n := newNeighbour(d, peer, addresses)
+	d.neighbours[peer] = n
+	if d.start(func(ctx context.Context) { d.request(ctx, n) }); len(addresses) > 0 {
+		d.start(n.dial)
+	}
+	return n, nil
+}
+
+func (d *Door) addressesOf(peer engine.Peer) ([]string, error) {
+	bus, self := d.Engine.Bus, d.Engine.Name()
+	if !peer.Foreign {
+		if other := bus.Engine(peer.Name); other != nil && peer.Name != d.Engine.Self.Name {
+			return []string{other.Address}, nil
+		}
+		return nil, fmt.Errorf("the bus file of %s has no other engine named %q", self, peer.Name)
+	}
+	switch link := bus.Link(peer.Name); {
+	case link == nil:
+		return nil, fmt.Errorf("the bus file of %s has no link to %q; add one to its foreign-buses", self, peer.Name)
+	case link.Gateway != d.Engine.Self.Name:
+		return nil, fmt.Errorf("%s is not the gateway for %s; set `remote` to the address of %s", self, peer.Name, link.Gateway)
+	case link.Pattern && len(d.neighbours) >= engine.MaxPatternBuses+len(bus.Engines)+len(bus.Links()):
+		return nil, fmt.Errorf("%s already has links with %d buses that match patterns", self, engine.MaxPatternBuses)
+	default:
+		return link.Remote, nil
 	}
 }
 
 // Wait returns when all that the door started has ended. Start's context must have, and every call of Serve.
-func (d *Door) Wait() { d.tasks.Wait() }
+func (d *Door) Wait() {
+	d.Engine.Do(func() { d.Engine.OnForeignPeer(nil) })
+	d.tasks.Wait()
+}
 
 // A LinkState is a link as its gateway sees it.
 type LinkState struct {
@@ -74,6 +123,8 @@ type LinkState struct {
 
 // Links returns the state of each link that this engine is the gateway for.
 func (d *Door) Links() (links []LinkState) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	for peer, n := range d.neighbours {
 		if peer.Foreign {
 			s := n.state()

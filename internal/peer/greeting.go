@@ -72,22 +72,10 @@ func readGreeting(properties wire.Map) (greeting, error) {
 // IsEngine reports whether an accepted connection says that it is from an engine, and not from an application.
 func IsEngine(conn *amqp.Conn) bool { return conn.Peer().Properties.Get(protocolKey) != nil }
 
-// neighbourFor finds the neighbour that a greeting is from.
-func (d *Door) neighbourFor(g greeting) (*neighbour, error) {
-	bus, self := d.Engine.Bus, d.Engine.Name()
-	peer := engine.Peer{Name: g.Engine}
-	if g.Bus != bus.Name {
-		peer = engine.Peer{Name: g.Bus, Foreign: true}
+// peerOf returns the peer that a greeting is from.
+func (d *Door) peerOf(g greeting) engine.Peer {
+	if g.Bus != d.Engine.Bus.Name {
+		return engine.Peer{Name: g.Bus, Foreign: true}
 	}
-	if n := d.neighbours[peer]; n != nil {
-		return n, nil
-	}
-	switch link := bus.Link(g.Bus); {
-	case !peer.Foreign:
-		return nil, fmt.Errorf("the bus file of %s has no other engine named %q", self, g.Engine)
-	case link == nil:
-		return nil, fmt.Errorf("the bus file of %s has no link to %q; add one to its foreign-buses", self, g.Bus)
-	default:
-		return nil, fmt.Errorf("%s is not the gateway for %s; set `remote` to the address of %s", self, g.Bus, link.Gateway)
-	}
+	return engine.Peer{Name: g.Engine}
 }

@@ -42,12 +42,12 @@ type state struct {
 
 const connecting = "connecting"
 
-func (d *Door) addNeighbour(peer engine.Peer, addresses []string) {
+func newNeighbour(d *Door, peer engine.Peer, addresses []string) *neighbour {
 	n := &neighbour{door: d, peer: peer, addresses: addresses, current: state{reason: connecting, changed: make(chan struct{})}}
 	if len(addresses) == 0 {
 		n.current.reason = "waiting for " + peer.Name + " to dial"
 	}
-	d.neighbours[peer] = n
+	return n
 }
 
 func (n *neighbour) state() state {
@@ -111,7 +111,7 @@ func (d *Door) Serve(conn *amqp.Conn) error {
 	g, err := readGreeting(conn.Peer().Properties)
 	var n *neighbour
 	if err == nil {
-		n, err = d.neighbourFor(g)
+		n, err = d.neighbour(d.peerOf(g))
 	}
 	if err != nil {
 		conn.Refuse(wire.Errorf(wire.CondNotAllowed, "%v", err))
@@ -242,10 +242,8 @@ func (n *neighbour) connect(ctx context.Context, address string) (*connection, e
 		return nil, err
 	}
 	g, err := readGreeting(conn.Peer().Properties)
-	if err == nil {
-		if answered, _ := d.neighbourFor(g); answered != n {
-			err = fmt.Errorf("%s answers there, not %s", g.Source, n.peer.Name)
-		}
+	if err == nil && d.peerOf(g) != n.peer {
+		err = fmt.Errorf("%s answers there, not %s", g.Source, n.peer.Name)
 	}
 	if err != nil {
 		conn.Close(wire.Errorf(wire.CondNotAllowed, "%v", err))

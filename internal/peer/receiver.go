@@ -20,9 +20,12 @@ func (c *connection) answerStream(ch *channel, properties wire.Map) (endpoint, e
 		return nil, fmt.Errorf("%s cannot send for %s", c.remote.Source, from.Source)
 	}
 	if to := property[string](properties, toBusKey); to != "" && to != e.Bus.Name {
-		link := c.door.neighbours[engine.Peer{Name: to, Foreign: true}]
-		if link == nil || !c.sameBus() {
-			return nil, fmt.Errorf("by its own bus file, %s is not the gateway for %s", e.Name(), to)
+		if !c.sameBus() {
+			return nil, fmt.Errorf("%s relays only for its own bus", e.Name())
+		}
+		link, err := c.door.neighbour(engine.Peer{Name: to, Foreign: true})
+		if err != nil {
+			return nil, err
 		}
 		return c.door.relay(ch, link, properties), nil
 	}

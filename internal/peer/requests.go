@@ -9,12 +9,20 @@ import (
 	"busway/internal/remote"
 )
 
-// request keeps a channel open for this engine's requests to another engine of the bus.
+// request keeps a channel open for this engine's requests to a neighbour, if it has any.
 func (d *Door) request(ctx context.Context, n *neighbour) {
 	e := d.Engine
 	requester := e.Requester(n.peer.Name)
+	if n.peer.Foreign {
+		if e.Do(func() { requester = e.LinkRequester(n.peer.Name) }); requester == nil {
+			return
+		}
+	}
 	n.keepOpen(ctx, wire.Map{{Key: purposeKey, Value: requestsPurpose}}, func(ch *channel) endpoint {
-		e.Do(func() { requester.Connect(ch.wake) })
+		e.Do(func() {
+			requester.Gateway = ch.conn.remote.Engine
+			requester.Connect(ch.wake)
+		})
 		return newNoteEnd(ch, requester)
 	}, func(reason string, _ bool) {
 		e.Do(func() { requester.Obstacle = reason })
@@ -25,7 +33,13 @@ func (d *Door) request(ctx context.Context, n *neighbour) {
 func (c *connection) provide(ch *channel) endpoint {
 	var provider *engine.Provider
 	e := c.door.Engine
-	e.Do(func() { provider = e.Provide(c.remote.Engine, ch.wake) })
+	e.Do(func() {
+		if c.sameBus() {
+			provider = e.Provide(c.remote.Engine, ch.wake)
+		} else {
+			provider = e.ProvideLink(c.remote.Bus, ch.wake)
+		}
+	})
 	return newNoteEnd(ch, provider)
 }
 

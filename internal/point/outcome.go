@@ -18,6 +18,7 @@ const (
 	Returned         // not processed, and not the message's fault
 	Failed
 	Rejected // it can never be processed
+	Unwanted // the bus fetched it for a consumer that had no use for it
 )
 
 // An Outcome settles a delivery.
@@ -50,6 +51,8 @@ func (c *Consumer) Settle(e *list.Entry, o Outcome) {
 		e.List().Remove(e)
 	case o.Verdict == Returned:
 		c.pace(e)
+		fallthrough
+	case o.Verdict == Unwanted:
 		e.List().Release(e)
 	case o.Verdict == Rejected && !q.policy.LastResort && !q.policy.Block:
 		q.condemn(e, "a consumer rejected it: "+o.Why)

@@ -31,7 +31,15 @@ type Interest struct {
 	Space string           `json:"space"`
 	Topic string           `json:"topic"`
 	Name  SubscriptionName `json:"name,omitzero"`
+
+	// An interest from another bus has the buses that it has come through, the subscriber's first, and the name of the
+	// space on the last of them.
+	Via  []string `json:"via,omitempty"`
+	Into string   `json:"into,omitempty"`
 }
+
+// Durable reports whether publications are kept for the interest through restarts.
+func (i *Interest) Durable() bool { return i.Name.Durable || len(i.Via) > 0 }
 
 // A Transaction names a transaction among all that its engine has ever had.
 type Transaction struct {

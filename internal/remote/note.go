@@ -52,10 +52,7 @@ type Note struct {
 func Append(b []byte, notes []Note, packer *message.Packer, now int64) []byte {
 	for i := range notes {
 		n := &notes[i]
-		head := uint64(n.Kind) << 1
-		if n.Flag {
-			head++
-		}
+		head := uint64(n.Kind)<<1 | codec.Bit(n.Flag)
 		b = codec.AppendBytes(codec.AppendUint(b, head, n.Request, n.Consumer, n.Delivery, n.Count), n.Detail)
 		if n.Kind == Deliver {
 			b = packer.Pack(b, *n.Message, now)

@@ -13,6 +13,7 @@ const (
 	Holders       Table = 'H' // how many records refer to a body, where that is not one
 	Interests     Table = 'I' // other engines' durable subscriptions
 	Lists         Table = 'L' // each list's name and totals
+	Origins       Table = 'O' // the last publication taken from each engine of another bus
 	Pins          Table = 'P' // messages that wait for another engine's transaction
 	Receivers     Table = 'R' // marks, floors and positions
 	Senders       Table = 'S' // what each receiver last said of itself

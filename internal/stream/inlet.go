@@ -15,6 +15,8 @@ const (
 	maxRuns    = 1_000_000
 	// maxLaneRuns is how many runs may have a position in one lane: the sender's restarts while one message is stuck.
 	maxLaneRuns = 10_000
+	// maxMappedSpaces is how many topic spaces have their arrivals counted apart.
+	maxMappedSpaces = 1000
 	// maxUnreadReplies is more than a whole window of the smallest messages could bring about.
 	maxUnreadReplies = Window / messageOverhead
 )
@@ -165,6 +167,9 @@ func (in *Inlet) arrive(l *inLane, item *Item) {
 	if label.N > p.Label.N && label.N > r.floors[label.Run] {
 		l.sink.Place(item)
 		r.mark++
+		if space := l.name.mappedInto(); space != "" && (len(r.mapped) < maxMappedSpaces || r.mapped[space] > 0) {
+			r.mapped[space]++
+		}
 	}
 	r.advance(p, label.N)
 }

@@ -14,23 +14,25 @@ const maxNameSize = 4 << 10
 // A Lane names the messages of a stream that keep their order among themselves, and that are held up together.
 type Lane struct {
 	Bus, Destination string // the final ones
-	Priority         uint8
-	Level            message.Level
+	// Mapped is the topic space that a publication is from, if it crosses a link by a mapping.
+	Mapped   string
+	Priority uint8
+	Level    message.Level
 	// Hops keeps a loop of buses from blocking itself: a lane only ever waits for one with more hops.
 	Hops uint8
 }
 
 func (l Lane) append(b []byte) []byte {
-	b = codec.AppendBytes(codec.AppendBytes(b, l.Bus), l.Destination)
+	b = codec.AppendBytes(codec.AppendBytes(codec.AppendBytes(b, l.Bus), l.Destination), l.Mapped)
 	return codec.AppendUint(b, uint64(l.Priority), uint64(l.Level), uint64(l.Hops))
 }
 
 func readLane(r *codec.Reader) Lane {
-	l := Lane{Bus: r.Text(), Destination: r.Text()}
+	l := Lane{Bus: r.Text(), Destination: r.Text(), Mapped: r.Text()}
 	l.Priority = uint8(r.AtMost(message.MaxPriority))
 	l.Level = message.Level(r.AtMost(uint64(message.AssuredPersistent)))
 	l.Hops = uint8(r.AtMost(message.MaxHops - 1))
-	if !l.Level.Valid() || len(l.Bus) > maxNameSize || len(l.Destination) > maxNameSize {
+	if !l.Level.Valid() || max(len(l.Bus), len(l.Destination), len(l.Mapped)) > maxNameSize {
 		r.Fail()
 	}
 	return l

@@ -33,6 +33,9 @@ type outLane struct {
 	queued     bool         // it is in its outlet's line
 	barrier    store.Commit // nothing is sent before this is durable
 
+	diverting *list.Cursor // while there is no connection
+	diverter  Diverter
+
 	onEmpty map[*list.Task]bool
 }
 

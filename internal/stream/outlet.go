@@ -116,6 +116,7 @@ func (o *Outlet) resynchronise(p *Reply) {
 		if l.list == nil {
 			continue
 		}
+		l.diverting, l.diverter = nil, nil
 		if lost {
 			l.setDoubt(l.list.Exposed())
 		}

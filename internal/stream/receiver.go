@@ -24,6 +24,7 @@ type Receiver struct {
 	identity uint64 // of this engine's store
 
 	mark   uint64            // counts arrivals; if it falls, the sender knows that history was lost
+	mapped map[string]uint64 // how many of them came by mappings, for each topic space here
 	floors map[uint64]uint64 // by run
 	lanes  map[Lane]*inLane
 	inlet  *Inlet // the connection in use
@@ -55,23 +56,38 @@ type position struct {
 
 // NewReceiver returns a receiver that has had nothing yet.
 func NewReceiver(set *list.Set, source string, identity uint64) *Receiver {
-	return &Receiver{set: set, source: source, identity: identity, floors: map[uint64]uint64{}, lanes: map[Lane]*inLane{}}
+	return &Receiver{set: set, source: source, identity: identity, mapped: map[string]uint64{}, floors: map[uint64]uint64{}, lanes: map[Lane]*inLane{}}
 }
 
-// Received returns the number of messages that have arrived.
-func (r *Receiver) Received() uint64 { return r.mark }
+// Received returns how many messages have arrived: by a mapping into each topic space, and under "" all others.
+func (r *Receiver) Received() map[string]uint64 {
+	received := map[string]uint64{"": r.mark}
+	for space, count := range r.mapped {
+		received[space] = count
+		received[""] -= count
+	}
+	return received
+}
 
 // Connected reports whether the sender has a connection.
 func (r *Receiver) Connected() bool { return r.inlet != nil }
 
-// Holds returns the reasons why lanes are held.
-func (r *Receiver) Holds() (reasons []string) {
+// Holds returns the reasons why lanes are held, grouped as Received does.
+func (r *Receiver) Holds() map[string][]string {
+	reasons := map[string][]string{}
 	for _, l := range r.lanes {
-		if l.held != "" {
-			reasons = append(reasons, l.held)
+		if space := l.name.mappedInto(); l.held != "" {
+			reasons[space] = append(reasons[space], l.held)
 		}
 	}
 	return reasons
+}
+
+func (l Lane) mappedInto() string {
+	if l.Mapped == "" {
+		return ""
+	}
+	return l.Destination
 }
 
 func (r *Receiver) lane(name Lane) *inLane {
@@ -161,7 +177,11 @@ func (record *receiverRecord) Seal(b *store.Batch) {
 		reply.Positions = append(reply.Positions, p.Position)
 	}
 	if len(r.moved) > 0 {
-		b.Set(r.key(markRecord), codec.AppendUint(nil, r.mark), nil)
+		v := codec.AppendUint(nil, r.mark)
+		for space, count := range r.mapped {
+			v = codec.AppendUint(codec.AppendBytes(v, space), count)
+		}
+		b.Set(r.key(markRecord), v, nil)
 	}
 	r.moved = nil
 
@@ -201,7 +221,10 @@ func RecoverReceiver(p store.Pair, receiver func(source string) *Receiver) error
 	r, n := receiver(key.Text()), value.Uint()
 	switch key.AtMost(positionRecord) {
 	case markRecord:
-		r.mark = n
+		for r.mark = n; value.More(); {
+			space := value.Text()
+			r.mapped[space] = value.Uint()
+		}
 	case floorRecord:
 		r.floors[key.Uint()] = n
 	case positionRecord:

@@ -87,7 +87,10 @@ func (s *Sender) lane(lane Lane) *outLane {
 	l := s.lanes[lane]
 	if l == nil {
 		l = &outLane{sender: s, name: lane, backlog: s.Backlog(lane)}
-		l.changed.Run = l.offer
+		l.changed.Run = func() {
+			l.divert()
+			l.offer()
+		}
 		s.lanes[lane] = l
 	}
 	return l

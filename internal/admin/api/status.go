@@ -54,6 +54,7 @@ type Point struct {
 	Selector     string    `json:"selector,omitempty"`      // subscriptions
 	Owner        string    `json:"owner,omitempty"`         // remote points
 	Requests     []Request `json:"requests,omitzero"`       // remote points
+	TopicSpace   string    `json:"topic_space,omitempty"`   // link transmitters and receivers for a mapping
 	SourceEngine string    `json:"source_engine,omitempty"` // link receivers
 	Received     *uint64   `json:"received,omitempty"`      // link receivers
 }
