@@ -60,7 +60,7 @@ func TestNewBodyKeepsTheMessageConsistent(t *testing.T) {
 		{"JMS text to bytes", "body", build(int8(5), "", "x"), build(int8(3), octets, data("x"))},
 		{"JMS bytes to text", "text", build(int8(3), octets, data("x")), build(int8(5), "", "x")},
 		{"JMS map to JSON", "json", build(int8(2), "", props{"n": 1}), build(int8(5), json, `{"n":1}`)},
-		{"JMS object to text", "''", build(int8(1), "application/x-java-serialized-object", data("x")), build(int8(5), "", "")},
+		{"JMS object to text", "''", build(int8(1), "", []any{1}), build(int8(5), "", "")},
 		{"value stays a value", "'y'", build(nil, "", "x"), build(nil, "", "y")},
 		{"data stays data", "'y'", build(nil, "image/png", data("x")), build(nil, "text/plain; charset=utf-8", data("y"))},
 		{"textual type stays", "'<y/>'", build(nil, "application/xml", data("x")), build(nil, "application/xml", data("<y/>"))},

@@ -36,7 +36,8 @@ func (m *Message) SetProperties(properties []Property) error {
 	if b = wire.EndMap(b, mark, pairs); len(b) > MaxHeadSize {
 		return errHeadTooLarge
 	}
-	m.Data, m.Shared = append(b, s.body...), Shared{}
+	b = append(b, s.body...)
+	m.Data, m.Shared = b, Shared{}
 	return nil
 }
 
