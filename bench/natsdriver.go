@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -12,13 +13,13 @@ import (
 )
 
 const (
-	natsConsumerName = "load"
-	natsBatch        = 2000 // messages asked for ahead
-	natsTimeout      = 30 * time.Second
+	natsBatch   = 2000 // messages asked for ahead
+	natsAckStep = 250  // messages that a subscriber acknowledges at once
+	natsTimeout = 30 * time.Second
 )
 
 // A natsDriver publishes to a subject on one server, and pulls from a stream on another, which may be the same. It
-// acknowledges each message, as a work queue demands; cumulative acknowledgement on an interest stream is no faster.
+// acknowledges each message, as a work queue demands. Subscribers acknowledge cumulatively, which is faster for them.
 type natsDriver struct{ sendTo, subject, receiveFrom, stream string }
 
 func connectNATS(address string, options ...jetstream.JetStreamOpt) (jetstream.JetStream, error) {
@@ -32,6 +33,9 @@ func connectNATS(address string, options ...jetstream.JetStreamOpt) (jetstream.J
 func (d natsDriver) Producer(ctx context.Context, o load.Options) (load.Producer, error) {
 	// The load keeps the window. The client's own limit must stay out of its way.
 	js, err := connectNATS(d.sendTo, jetstream.WithPublishAsyncMaxPending(2*o.Window))
+	if o.Transaction > 0 {
+		return &natsBatchProducer{ctx: ctx, js: js, subject: d.subject}, err
+	}
 	return &natsProducer{ctx: ctx, js: js, subject: d.subject, pending: make([]jetstream.PubAckFuture, o.Window)}, err
 }
 
@@ -75,28 +79,33 @@ func (p *natsProducer) Await(n int) (int, error) {
 
 func (p *natsProducer) Close() { p.js.Conn().Close() }
 
-func (d natsDriver) Consumer(ctx context.Context, limit int) (load.Consumer, error) {
+func (d natsDriver) Consumer(ctx context.Context, o load.Options, n int) (load.Consumer, error) {
 	js, err := connectNATS(d.receiveFrom)
 	if err != nil {
 		return nil, err
 	}
+	policy, ackStep := jetstream.AckExplicitPolicy, 1
+	if o.Subscribers > 0 {
+		policy, ackStep = jetstream.AckAllPolicy, natsAckStep
+	}
 	// Each load has its own consumer. A shared one would first serve the last load's pull requests, and then redeliver
 	// those messages out of order.
 	consumer, err := js.CreateConsumer(ctx, d.stream, jetstream.ConsumerConfig{
-		Durable: natsConsumerName, AckPolicy: jetstream.AckExplicitPolicy, MaxAckPending: 2 * natsBatch,
+		Durable: fmt.Sprintf("load-%d", n), AckPolicy: policy, MaxAckPending: 2 * natsBatch,
 	})
 	if err != nil {
 		js.Conn().Close()
 		return nil, err
 	}
-	return &natsConsumer{js: js, consumer: consumer, limit: limit}, nil
+	return &natsConsumer{js: js, consumer: consumer, limit: o.Limit(), ackStep: ackStep}, nil
 }
 
 type natsConsumer struct {
 	js       jetstream.JetStream
 	consumer jetstream.Consumer
 	limit    int
-	unacked  jetstream.Msg // the latest message handled, which the next one or Close acknowledges
+	ackStep  int
+	unacked  jetstream.Msg // the latest message handled, which a later one or Close acknowledges
 }
 
 func (c *natsConsumer) Receive(ctx context.Context, handle func([]byte) error) error {
@@ -110,7 +119,7 @@ func (c *natsConsumer) Receive(ctx context.Context, handle func([]byte) error) e
 	}
 	defer messages.Stop()
 	defer context.AfterFunc(ctx, messages.Stop)()
-	for {
+	for handled := 0; ; handled++ {
 		m, err := messages.Next()
 		if errors.Is(err, jetstream.ErrMsgIteratorClosed) && c.js.Conn().IsConnected() {
 			return nil
@@ -121,7 +130,7 @@ func (c *natsConsumer) Receive(ctx context.Context, handle func([]byte) error) e
 		if err := handle(m.Data()); err != nil {
 			return err
 		}
-		if c.unacked != nil {
+		if c.unacked != nil && handled%c.ackStep == 0 {
 			if err := c.unacked.Ack(); err != nil {
 				return err
 			}
@@ -140,5 +149,6 @@ func (c *natsConsumer) Close() error {
 			return err
 		}
 	}
-	return c.js.DeleteConsumer(ctx, c.consumer.CachedInfo().Stream, natsConsumerName)
+	info := c.consumer.CachedInfo()
+	return c.js.DeleteConsumer(ctx, info.Stream, info.Name)
 }

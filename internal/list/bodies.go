@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 
 	"busway/internal/codec"
 	"busway/internal/message"
@@ -80,6 +81,14 @@ func (s *Set) Share(m *message.Message) {
 	s.journal.Batch().Set(chunkKey(m.Shared.ID, int(m.Shared.Index)), nil, m.Data)
 	b.segment.Index++
 	b.segmentSize += len(m.Data)
+}
+
+// endIdleSegment lets the current segment go once no list refers to it, or it would stay until the next is begun.
+func (s *Set) endIdleSegment() {
+	if b := &s.bodies; b.segment.ID != 0 && b.holders[b.segment.ID].durable == 0 {
+		s.hold(b.segment.ID, false, -1)
+		b.segment = message.Shared{}
+	}
 }
 
 func (s *Set) holdBodies(m *message.Message, durable bool, change int) {
@@ -163,21 +172,33 @@ func ReadChunk(ctx context.Context, from store.Store, tail message.Tail, index i
 	return values[0], nil
 }
 
-// readShared gives the page's messages the data that is stored apart from their records.
+// readShared gives the page's messages the data that is stored apart from their records. Neighbours in a list are
+// mostly neighbours in a segment, and one scan for them costs far less than a read for each.
 func (p *Page) readShared(ctx context.Context, from store.Store) error {
-	var keys [][]byte
-	var messages []*message.Message
-	for _, e := range p.entries {
-		if m := &e.Message; m.Shared.ID != 0 {
-			keys, messages = append(keys, chunkKey(m.Shared.ID, int(m.Shared.Index))), append(messages, m)
+	const maxSkipped = 16
+	for rest := p.entries; len(rest) > 0; {
+		first, n := rest[0].Message.Shared, 1
+		last := first
+		for ; n < len(rest); n++ {
+			next := rest[n].Message.Shared
+			if next.ID != first.ID || first.ID != 0 && (next.Index <= last.Index || next.Index > last.Index+maxSkipped) {
+				break
+			}
+			last = next
 		}
+		if first.ID != 0 {
+			pairs, err := from.Scan(ctx, chunkKey(first.ID, int(first.Index)), chunkKey(first.ID, int(last.Index)+1), math.MaxInt)
+			if err != nil {
+				return err
+			}
+			// A segment is there whole, or not at all.
+			for _, e := range rest[:n] {
+				if len(pairs) == int(last.Index-first.Index)+1 {
+					e.Message.Data = pairs[e.Message.Shared.Index-first.Index].Value
+				}
+			}
+		}
+		rest = rest[n:]
 	}
-	if len(keys) == 0 {
-		return nil
-	}
-	values, err := from.Get(ctx, keys)
-	for i, data := range values {
-		messages[i].Data = data
-	}
-	return err
+	return nil
 }
