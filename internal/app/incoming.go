@@ -52,7 +52,7 @@ func (p *producer) Transfer(_ *amqp.Link, f amqp.Fragment) {
 		p.lastSize = s.Message.Size()
 		p.c.sends = append(p.c.sends, s)
 		o := &p.c.sends[len(p.c.sends)-1].Outgoing
-		p.c.engine.Match(o, p.c.client)
+		p.lastCopies = int64(p.c.engine.Match(o, p.c.client))
 		p.c.engine.MediateEarly(o)
 	case !f.Settled:
 		p.Settle(f.ID, wire.State{Outcome: wire.Accepted, TxnID: f.State.TxnID})

@@ -15,13 +15,17 @@ func (e *Engine) fansOut(route *topology.Route) bool {
 	return route.Publish && route.Link == nil && (route.Owner == "" || route.Owner == e.Self.Name)
 }
 
-// Match finds who wants an application's message, if it is a publication. It must be called outside Do, after Prepare
-// and as late before sending as may be.
-func (e *Engine) Match(o *Outgoing, from *Client) {
-	if o.Route.Publish {
-		o.Message.Publisher = from.publisher
-		e.match(o, from)
+// Match finds who wants an application's message, if it is a publication, and returns how many do. It must be called
+// outside Do, after Prepare and as late before sending as may be.
+func (e *Engine) Match(o *Outgoing, from *Client) int {
+	if !o.Route.Publish {
+		return 0
 	}
+	o.Message.Publisher = from.publisher
+	if e.match(o, from); o.audience == nil {
+		return 0
+	}
+	return len(o.audience.subscriptions) + len(o.audience.engines) + len(o.audience.buses)
 }
 
 func (e *Engine) match(o *Outgoing, from *Client) {
