@@ -161,7 +161,7 @@ func TestRule4ACoveredMessageIsConfirmedAndDropped(t *testing.T) {
 	p.deliver(items)
 	p.flow()
 	p.expect(0, 0, "a1", "a2")
-	if got := p.receiver.Received(); got != 2 {
+	if got := p.receiver.Received()[""]; got != 2 {
 		t.Errorf("the mark is %d", got)
 	}
 }

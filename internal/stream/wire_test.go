@@ -64,7 +64,7 @@ func FuzzAReceiverCanRestartAfterAnyTransfer(f *testing.F) {
 		p.inlet.Close()
 		p.to.sync()
 		p.restartReceiver()
-		if got := p.receiver.Received(); got != uint64(len(p.placed)) {
+		if got := p.receiver.Received()[""]; got != uint64(len(p.placed)) {
 			t.Fatalf("the mark is %d after %d arrivals", got, len(p.placed))
 		}
 	})
