@@ -20,7 +20,7 @@ var rounds = flag.Int("rounds", 4, "how many times to kill every engine, and to 
 func TestConfirmedMessagesArriveOnceAndInOrderThroughKillsAndCuts(t *testing.T) {
 	r, link := rig.NewProxied(t, rig.TwoBuses(t))
 	r.StartAll()
-	load := startLoad(t, r, "ME1", "ME1", "ME2", "ME2")
+	load := startLoad(t, r, course{address: "Q1@Bus2", from: []string{"ME1", "ME1", "ME2", "ME2"}, admins: []string{"ME1", "ME5"}})
 	// A fault comes in the first half of a burst, while messages are in flight at every hop.
 	someBytes := func() int { return rand.IntN(len(load.producers) * burst * bodySize / 2) }
 
@@ -41,14 +41,7 @@ func TestConfirmedMessagesArriveOnceAndInOrderThroughKillsAndCuts(t *testing.T) 
 		}
 	}
 	load.stop()
-
-	arrived := drainQ1(t, r, len(load.producers))
-	sent, confirmed, received := 0, 0, 0
-	for _, p := range load.producers {
-		checkArrivals(t, p, arrived[p.id])
-		sent, confirmed, received = sent+p.sent, confirmed+len(p.confirmed), received+len(arrived[p.id])
-	}
-	t.Logf("%d kills, %d cuts; %d messages sent, %d confirmed, %d received", kills, cuts, sent, confirmed, received)
+	t.Logf("%d kills, %d cuts; %s", kills, cuts, load.verify(func(*amqp.Message) {}))
 }
 
 func TestAnAcknowledgedMessageStaysConsumedAfterAKill(t *testing.T) {
@@ -70,17 +63,29 @@ func TestAnAcknowledgedMessageStaysConsumedAfterAKill(t *testing.T) {
 	r.AwaitDepth("ME1", "queue:orders:ME1", 0)
 }
 
+// verify drains Q1, shows each message to inspect, checks every producer's arrivals, and returns the totals.
+func (l *load) verify(inspect func(*amqp.Message)) string {
+	arrived := l.drainQ1(inspect)
+	sent, confirmed, received := 0, 0, 0
+	for _, p := range l.producers {
+		checkArrivals(l.t, p, arrived[p.id])
+		sent, confirmed, received = sent+p.sent, confirmed+len(p.confirmed), received+len(arrived[p.id])
+	}
+	return fmt.Sprintf("%d messages sent, %d confirmed, %d received", sent, confirmed, received)
+}
+
 // drainQ1 waits until no message is on its way, then returns each producer's numbers in the order that Q1 has them.
-func drainQ1(t *testing.T, r *rig.Rig, producers int) [][]int {
-	for _, admin := range []string{"ME1", "ME5"} {
+func (l *load) drainQ1(inspect func(*amqp.Message)) [][]int {
+	t, r := l.t, l.rig
+	for _, admin := range l.admins {
 		r.AwaitStatus(admin, "every point but Q1 to be empty, with nothing in doubt", func(s api.Status) bool {
 			return !slices.ContainsFunc(s.Engines, func(e api.Engine) bool { return e.State != api.StateRunning }) &&
-				!slices.ContainsFunc(s.Points, func(p api.Point) bool { return p.ID != queueQ1 && p.Depth+p.InDoubt > 0 })
+				!slices.ContainsFunc(s.Points, func(p api.Point) bool { return !isQ1(p) && p.Depth+p.InDoubt > 0 })
 		})
 	}
-	depth := r.AwaitPoint("ME5", queueQ1, "to have messages", func(q api.Point) bool { return q.Depth > 0 }).Depth
-	receiver := r.Receiver("ME5", "Q1", &amqp.ReceiverOptions{Credit: 1000, RequestedSenderSettleMode: amqp.SenderSettleModeSettled.Ptr()})
-	arrived := make([][]int, producers)
+	depth := depthOfQ1(r.AwaitStatus(l.lastEngine(), "Q1 to have messages", func(s api.Status) bool { return depthOfQ1(s) > 0 }))
+	receiver := r.Receiver(l.lastEngine(), "Q1", &amqp.ReceiverOptions{Credit: 1000, RequestedSenderSettleMode: amqp.SenderSettleModeSettled.Ptr()})
+	arrived := make([][]int, len(l.producers))
 	for range depth {
 		ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
 		m, err := receiver.Receive(ctx, nil)
@@ -90,9 +95,10 @@ func drainQ1(t *testing.T, r *rig.Rig, producers int) [][]int {
 		if _, err := fmt.Sscan(string(m.GetData()), &id, &n); err != nil || !bytes.Equal(m.GetData(), body(id, n)) {
 			t.Fatalf("a message has changed: %q", m.GetData())
 		}
+		inspect(m)
 		arrived[id] = append(arrived[id], n)
 	}
-	r.AwaitDepth("ME5", queueQ1, 0)
+	r.AwaitStatus(l.lastEngine(), "Q1 to be empty", func(s api.Status) bool { return depthOfQ1(s) == 0 })
 	return arrived
 }
 

@@ -16,11 +16,13 @@ const (
 	producerWindow = 100 // unconfirmed sends
 )
 
-// A producer is an application that sends numbered messages to Q1@Bus2, and reconnects when its engine dies. It
+// A producer is an application that sends numbered messages, and reconnects when its engine dies. It
 // never sends a number twice, so any duplicate is the bus's.
 type producer struct {
 	id      int
 	url     string
+	address string
+	group   string        // of all its messages; "" is none
 	tickets chan struct{} // one for each message to send; closing it stops the producer
 
 	confirmations *atomic.Int64 // of all producers
@@ -53,7 +55,7 @@ func (p *producer) connectAndSend(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	sender, err := session.NewSender(ctx, "Q1@Bus2", nil)
+	sender, err := session.NewSender(ctx, p.address, nil)
 	if err != nil {
 		return err
 	}
@@ -76,6 +78,9 @@ func (p *producer) connectAndSend(ctx context.Context) error {
 			}
 		}
 		m := &amqp.Message{Header: &amqp.MessageHeader{Durable: true, Priority: 4}, Data: [][]byte{body(p.id, p.sent)}}
+		if p.group != "" {
+			m.Properties = &amqp.MessageProperties{GroupID: &p.group}
+		}
 		p.sent++
 		receipt, err := sender.SendWithReceipt(ctx, m, nil)
 		if err != nil {
