@@ -3,6 +3,16 @@
 #   ME1 ─┐
 #        ├─ ME3Gateway ═══ link ═══ ME4Gateway ── ME5 (Q1)
 #   ME2 ─┘
+#
+#   $ busway run examples/two-buses.yaml
+#
+# In another terminal, send on Bus1, see the message wait on Bus2, and take it:
+#
+#   $ busway send Q1@Bus2 hello
+#   $ busway status --admin 127.0.0.1:8682
+#   queue:Q1:ME5  1
+#   $ busway receive Q1 --url 127.0.0.1:5683 --count 1
+#   hello
 bus: Bus1
 engines:
   ME1:
