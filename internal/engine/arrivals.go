@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -34,7 +33,8 @@ func (e *Engine) MatchArrivals(from Source, items []stream.Item) {
 			item.Prepared = e.directory.match(temporaryTarget(m, &route), "", m, nil, false)
 		default:
 			// Within a bus, only the engine that a publication enters by sends it on.
-			item.Prepared = e.directory.match(route.Destination, cmp.Or(m.Target, route.Topic), m, nil, from.Bus != e.Bus.Name)
+			name, _ := topology.TopicBelow(route.Topic, m.Target) // check reports the error
+			item.Prepared = e.directory.match(route.Destination, name, m, nil, from.Bus != e.Bus.Name)
 		}
 	}
 }
@@ -107,9 +107,12 @@ func (a *arrivals) check(item *stream.Item) (*list.Quota, error) {
 	if item.Message.Origin.Mapped {
 		a.current.Message.Hops = 0 // so that it keeps its order on the way to a mediation, whichever path it came by
 	}
+	var err error
 	if a.current.audience, _ = item.Prepared.(*audience); a.route.Temporary {
 		a.route.Destination = temporaryTarget(&item.Message, &a.route)
-	} else if a.route.Topic = cmp.Or(item.Message.Target, a.topic); a.from == "" && a.route.Link == nil && a.route.Topic != "" {
+	} else if a.route.Topic, err = topology.TopicBelow(a.topic, item.Message.Target); err != nil {
+		return nil, err
+	} else if a.from == "" && a.route.Link == nil && a.route.Topic != "" {
 		if !a.route.Publish {
 			return nil, fmt.Errorf("%w %q on bus %s: it is not a topic space", topology.ErrUnknownDestination, a.to.Destination, a.route.Bus)
 		}

@@ -55,6 +55,15 @@ func (b *Bus) ResolveArrival(bus, destination, topic string) (Route, error) {
 	return b.Resolve(Address{Destination: destination, Bus: bus, Topic: topic, TopicScheme: topic != ""})
 }
 
+// TopicBelow returns the topic that a message's own comes to below the one that its destination's aliases give.
+func TopicBelow(aliased, own string) (string, error) {
+	topic := joinTopic(aliased, own)
+	if len(topic) > maxTopicBytes {
+		return "", fmt.Errorf("%w: below %s, the topic is longer than %d bytes", ErrBadAddress, quote(aliased), maxTopicBytes)
+	}
+	return topic, nil
+}
+
 // ResolveFinal finds the route for a name that an engine of this bus has resolved already, so no alias applies.
 // The name of a mediation point gives that point. bus may be "" for this one.
 func (b *Bus) ResolveFinal(bus, destination string) (Route, error) {
