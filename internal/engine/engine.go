@@ -59,7 +59,6 @@ type Engine struct {
 	interests      map[string]map[uint64]*interest // by engine
 	namedElsewhere map[remote.SubscriptionName]*interest
 	directory      directory
-	publications   uint64
 	origins        origins
 
 	outbound       map[Peer]*Outbound

@@ -6,6 +6,7 @@ import (
 	"busway/internal/codec"
 	"busway/internal/message"
 	"busway/internal/store"
+	"busway/internal/topology"
 )
 
 const (
@@ -16,10 +17,10 @@ const (
 	originsKept = 30 * 24 * 60 * 60 * 1000
 )
 
-// origins drops the second copy of a publication that mappings bring by two paths. Each path keeps the order of an
-// origin's publications within a priority and level, so the highest number taken says which have been.
+// origins drops the second copy of a publication that mappings bring by two paths.
 type origins struct {
 	taken    map[originKey]*taken
+	issued   map[originKey]uint64 // the last number of each of this run's own origins
 	changed  []originKey
 	joined   store.Commit
 	nextTidy int64
@@ -36,7 +37,7 @@ type originKey struct {
 }
 
 type taken struct {
-	n       uint64
+	numbers
 	at      int64
 	changed bool
 }
@@ -47,6 +48,20 @@ func originOf(space string, m *message.Message, onward bool) originKey {
 
 func (k originKey) bytes() []byte {
 	return codec.AppendBytes(codec.AppendUint(store.Origins.Key(""), k.run, uint64(k.priority), uint64(k.level), codec.Bit(k.onward)), k.space)
+}
+
+// newOrigin labels a publication that starts here. Each origin counts by itself, so that a bus which wants all of its
+// publications sees no gaps. A temporary topic has no mappings, and needs no label.
+func (e *Engine) newOrigin(route *topology.Route, m *message.Message) message.Origin {
+	if route.Temporary {
+		return message.Origin{}
+	}
+	key := originKey{run: (e.Run() ^ publisherOf(route.Destination)) | 1, priority: m.Priority, level: m.Level}
+	if e.origins.issued == nil {
+		e.origins.issued = map[originKey]uint64{}
+	}
+	e.origins.issued[key]++
+	return message.Origin{Run: key.run, N: e.origins.issued[key]}
 }
 
 func (o *origins) admits(space string, m *message.Message) bool {
@@ -61,10 +76,10 @@ func (e *Engine) firstCopy(space string, m *message.Message, onward bool) bool {
 		t = new(taken)
 		o.taken[key] = t
 	}
-	if m.Origin.N <= t.n {
+	if !t.add(m.Origin.N) {
 		return false
 	}
-	if t.n, t.at = m.Origin.N, e.Now(); !t.changed {
+	if t.at = e.Now(); !t.changed {
 		t.changed, o.changed = true, append(o.changed, key)
 		e.journal.Join(o, &o.joined, store.Now)
 	}
@@ -76,7 +91,7 @@ func (o *origins) Seal(b *store.Batch) {
 	for _, key := range o.changed {
 		t := o.taken[key]
 		t.changed = false
-		b.Set(key.bytes(), codec.AppendUint(nil, t.n, uint64(t.at)), nil)
+		b.Set(key.bytes(), t.appendTo(codec.AppendUint(nil, uint64(t.at))), nil)
 	}
 	o.changed = o.changed[:0]
 }
@@ -103,6 +118,6 @@ func (e *Engine) recoverOrigin(p store.Pair) error {
 	k, v := codec.NewReader(p.Key[1:]), codec.NewReader(p.Value)
 	key := originKey{run: k.Uint(), priority: uint8(k.AtMost(message.MaxPriority)), level: message.Level(k.Uint()),
 		onward: k.AtMost(1) == 1, space: k.Text()}
-	e.origins.taken[key] = &taken{n: v.Uint(), at: v.Int()}
+	e.origins.taken[key] = &taken{at: v.Int(), numbers: readNumbers(&v)}
 	return store.Damaged(p.Key, cmp.Or(k.Err(), v.Err()))
 }

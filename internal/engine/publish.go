@@ -65,8 +65,7 @@ func (e *Engine) fullInAudience(o *Outgoing) *list.Quota {
 func (e *Engine) publish(o *Outgoing, durableWork bool) {
 	a, m := o.audience, &o.Message
 	if m.Target = ""; m.Origin.Run == 0 {
-		e.publications++
-		m.Origin = message.Origin{Run: (e.Run() ^ publisherOf(o.Route.Destination)) | 1, N: e.publications}
+		m.Origin = e.newOrigin(o.Route, m)
 	}
 	stored := len(a.engines) + len(a.buses)
 	for _, s := range a.subscriptions {
