@@ -11,9 +11,10 @@ import (
 
 // choose returns the engine whose point of a queue a message should go to. A message with an affinity always gets the
 // same one. Any other prefers this engine's, and then takes turns over those that can be reached and have room.
+// The turn only passes when a message is placed, since its point may be chosen more than once.
 func (e *Engine) choose(route *topology.Route, o *Outgoing) string {
 	owners := route.Owners
-	if len(owners) < 2 {
+	if o.inTurn = false; len(owners) < 2 {
 		return route.Owner
 	}
 	here := slices.Contains(owners, e.Self.Name)
@@ -30,18 +31,24 @@ func (e *Engine) choose(route *topology.Route, o *Outgoing) string {
 	if here && hasRoom(e.Self.Name) {
 		return e.Self.Name
 	}
-	turn := e.turns[route.Queue]
+	o.inTurn = true
+	turn := e.turns[route.Queue] + o.ahead
 	for i := range owners {
-		if at := (turn + i) % len(owners); e.reachable(owners[at]) && hasRoom(owners[at]) {
-			e.turns[route.Queue] = at + 1
-			return owners[at]
+		if owner := owners[(turn+i)%len(owners)]; e.reachable(owner) && hasRoom(owner) {
+			return owner
 		}
 	}
 	if here {
 		return e.Self.Name
 	}
-	e.turns[route.Queue] = (turn + 1) % len(owners)
 	return owners[turn%len(owners)]
+}
+
+// passTurn makes the point after a message's the next in turn.
+func (e *Engine) passTurn(route *topology.Route, o *Outgoing) {
+	if o.inTurn {
+		e.turns[route.Queue] = slices.Index(route.Owners, o.owner) + 1
+	}
 }
 
 func (e *Engine) reachable(owner string) bool {

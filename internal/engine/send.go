@@ -27,8 +27,10 @@ type Outgoing struct {
 	// Mediated says that it has passed its destination's mediation, if that has one.
 	Mediated bool
 
-	owner string // the engine whose point has been chosen for it
-	early *verdict
+	owner  string // the engine whose point has been chosen for it
+	inTurn bool   // that was by taking turns
+	ahead  int    // messages for the same queue that will be placed before it, in its transaction
+	early  *verdict
 
 	// For a publication.
 	audience *audience
@@ -235,6 +237,7 @@ func laneOf(o *Outgoing) stream.Lane {
 func (e *Engine) place(o *Outgoing, durableWork bool) {
 	route, m := o.next(), &o.Message
 	m.Arrived, m.Target = e.Now(), o.Route.Topic
+	e.passTurn(route, o)
 	switch {
 	case o.audience != nil:
 		e.publish(o, durableWork)

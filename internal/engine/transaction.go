@@ -103,10 +103,15 @@ func (t *Transaction) pin() {
 // Once each has some room, a transaction goes in whole. It never waits for a queue that it consumes from itself.
 func (t *Transaction) check() (full *list.Quota) {
 	e := t.engine
-	sends := t.Sends[:0]
+	sends, turns := t.Sends[:0], map[*topology.Queue]int{}
 	for i := range t.Sends {
 		o := &t.Sends[i]
+		queue := o.next().Queue
+		o.ahead = turns[queue]
 		quota, err := e.obstacle(o)
+		if o.inTurn {
+			turns[queue]++
+		}
 		if o.Route.Temporary && errors.Is(err, topology.ErrUnknownDestination) {
 			// As on another engine: whoever waited for this answer has gone, and that is no fault of the responder's.
 			e.set.ReleaseTail(o.Message.Tail)
