@@ -120,7 +120,7 @@ func (c *Consumer) unassign(n int) {
 		c.queue.set.ReleaseTail(d.Message.Tail)
 		if e, taken := d.Ticket.(*list.Entry); taken {
 			delete(c.held, e)
-			e.List().Release(e)
+			c.untake(e)
 		}
 	}
 	c.outbox = slices.Delete(c.outbox, keep, len(c.outbox))
@@ -128,7 +128,7 @@ func (c *Consumer) unassign(n int) {
 
 func (c *Consumer) unreserve() {
 	for _, e := range c.reserved {
-		e.List().Release(e)
+		c.untake(e)
 	}
 	c.reserved = nil
 }

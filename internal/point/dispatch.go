@@ -1,11 +1,6 @@
 package point
 
-import (
-	"maps"
-	"slices"
-
-	"busway/internal/list"
-)
+import "slices"
 
 // maxReserved is how many messages of its groups may be kept for a consumer that cannot take them yet, so that other
 // groups can pass. Beyond that, they all wait for it.
@@ -48,10 +43,10 @@ func (q *Queue) serve(v *view) {
 			c.give(e)
 		case c.turn != nil && len(c.reserved) == 0:
 			v.hungry.MoveToBack(c.turn)
-			e.List().Take(e)
+			c.take(e)
 			c.give(e)
 		case len(c.reserved) < maxReserved:
-			e.List().Take(e)
+			c.take(e)
 			if c.reserved = append(c.reserved, e); !c.reserving {
 				c.reserving, q.reserving = true, append(q.reserving, c)
 			}
@@ -62,31 +57,6 @@ func (q *Queue) serve(v *view) {
 		if w.selected != nil {
 			delete(w.selected, e.Seq)
 		}
-	}
-}
-
-// taker returns the consumer whose turn it is, unless the message's group has one. A group stays with its first
-// consumer until that ends. Groups share 65,536 places, so their number costs nothing.
-func (v *view) taker(e *list.Entry) *Consumer {
-	next := v.hungry.Front().Value.(*Consumer)
-	if e.Message.Group == 0 || v.browses {
-		return next
-	}
-	group := uint16(e.Message.Group)
-	if owner := v.groups[group]; owner != nil {
-		return owner
-	}
-	if v.groups == nil {
-		v.groups = map[uint16]*Consumer{}
-	}
-	v.groups[group], next.hasGroups = next, true
-	return next
-}
-
-func (c *Consumer) leaveGroups() {
-	if c.hasGroups {
-		c.hasGroups = false
-		maps.DeleteFunc(c.view.groups, func(_ uint16, owner *Consumer) bool { return owner == c })
 	}
 }
 

@@ -51,9 +51,9 @@ func (c *Consumer) Settle(e *list.Entry, o Outcome) {
 		e.List().Remove(e)
 	case o.Verdict == Returned:
 		c.pace(e)
-		fallthrough
-	case o.Verdict == Unwanted:
 		e.List().Release(e)
+	case o.Verdict == Unwanted:
+		c.untake(e)
 	case o.Verdict == Rejected && !q.policy.LastResort && !q.policy.Block:
 		q.condemn(e, "a consumer rejected it: "+o.Why)
 	default:

@@ -23,7 +23,7 @@ type view struct {
 	members  int       // its consumers
 	hungry   ring.List // those that could take a message now; they take turns
 	draining int       // how many of those wait for the end of a drain
-	groups   map[uint16]*Consumer
+	groups   map[uint16]binding
 }
 
 // A walk is a view's way through one list.
