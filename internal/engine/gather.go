@@ -159,7 +159,9 @@ func (g *gatheringFeed) Settle(ticket any, o point.Outcome) {
 
 func (g *gatheringFeed) Claim(ticket any, transaction *Transaction) {
 	if t, ok := ticket.(*gatheredTicket); ok {
-		t.part.Claim(t.ticket, transaction)
+		if t.part.Claim(t.ticket, transaction); !slices.Contains(transaction.gathering, g) {
+			transaction.gathering = append(transaction.gathering, g)
+		}
 	}
 }
 
@@ -177,6 +179,7 @@ func (g *gatheringFeed) Err() (err error) {
 }
 
 func (g *gatheringFeed) Close(how point.Leaving, _ bool, done func(error)) {
+	g.credit, g.draining = 0, false
 	g.changes++
 	g.returnSurplus(nil)
 	g.each(done, func(p *gatheredPart, done func(error)) { p.Close(how, false, done) })

@@ -129,6 +129,9 @@ func (f *remoteFeed) sendCredit() {
 
 func (f *remoteFeed) SetCredit(credit int, drain bool) {
 	r := f.requester
+	if credit == 0 && f.credit > 0 && !f.request.Browse {
+		f.startRewind() // what is on its way must not be taken for an answer to later credit
+	}
 	for _, d := range f.buffer[min(credit, len(f.buffer)):] {
 		f.giveBack(&d)
 	}
@@ -236,7 +239,7 @@ func (f *remoteFeed) Settle(ticket any, o point.Outcome) {
 	switch {
 	case !ok:
 	case f.requester.connected(t.connection):
-		f.settled = true
+		f.settled = f.settled || o.Verdict == point.Consumed
 		f.tell(remote.Note{Kind: remote.Settle, Delivery: t.delivery, Count: uint64(o.Verdict), Flag: o.NotHere, Detail: []byte(o.Why)})
 	case o.Verdict == point.Consumed:
 		f.voided = true

@@ -25,6 +25,8 @@ type Transaction struct {
 	claims []point.Claim
 	owners []*remoteClaims
 	doomed error
+	// gathering is its consumers that may hold messages which must not pass those that a rollback puts back.
+	gathering []*gatheringFeed
 
 	engine   *Engine
 	done     func(error)
@@ -159,6 +161,9 @@ func (t *Transaction) decide() {
 }
 
 func (t *Transaction) undo(failed bool) {
+	for _, g := range t.gathering {
+		g.returnSurplus(nil)
+	}
 	for _, c := range t.claims {
 		if failed {
 			c.Fail()
@@ -175,6 +180,9 @@ func (t *Transaction) undo(failed bool) {
 			}
 		}
 	}
+	for _, g := range t.gathering {
+		g.SetCredit(g.credit, g.draining)
+	}
 	t.clear()
 }
 
@@ -182,5 +190,5 @@ func (t *Transaction) clear() {
 	for i := range t.Sends {
 		t.engine.set.ReleaseTail(t.Sends[i].Message.Tail)
 	}
-	t.Sends, t.claims, t.owners = nil, nil, nil
+	t.Sends, t.claims, t.owners, t.gathering = nil, nil, nil, nil
 }

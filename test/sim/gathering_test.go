@@ -153,3 +153,26 @@ func TestAReleaseKeepsAGroupsOrder(t *testing.T) {
 		expectInGroupOrder(t, got, sent...)
 	})
 }
+
+func TestARollbackKeepsAGroupsOrderAndACommitSpansThePoints(t *testing.T) {
+	atDistances(t, func(t *testing.T, e *sim.Engine, sent []*amqp.Message) {
+		worker, err := e.Worker(t.Context())
+		equal(t, "connecting", err, nil)
+		defer worker.Close()
+		for turn, moved := 0, 0; moved < len(sent); turn++ {
+			n := min(3+9*(turn%2), len(sent)-moved)
+			for range n {
+				m, err := worker.Receive(t.Context(), "q")
+				equal(t, "receiving", err, nil)
+				equal(t, "sending", worker.Send(t.Context(), "out", m), nil)
+			}
+			if turn%2 == 0 {
+				equal(t, "rolling back", worker.Rollback(t.Context()), nil)
+			} else {
+				equal(t, "committing", worker.Commit(t.Context()), nil)
+				moved += n
+			}
+		}
+		expectInGroupOrder(t, e.Take("out"), sent...)
+	})
+}
