@@ -10,6 +10,7 @@ import (
 	"fmt"
 
 	"busway/internal/message"
+	"busway/internal/selector"
 )
 
 // Limits on a mediation.
@@ -33,7 +34,13 @@ var ErrUnreadable = errors.New("the body could not be read")
 
 // A Mediation is a compiled list of steps. It never changes, so it is safe for concurrent use.
 type Mediation struct {
-	steps []step
+	selector *selector.Selector
+	steps    []step
+}
+
+// Only returns a mediation that passes a message on untouched unless s picks it as it arrives.
+func (m *Mediation) Only(s *selector.Selector) *Mediation {
+	return &Mediation{selector: s, steps: m.steps}
 }
 
 // An Input is a message to mediate.
@@ -56,6 +63,9 @@ type Result struct {
 func (m *Mediation) Apply(in Input) (Result, error) {
 	r := startRun(&in)
 	defer r.finish()
+	if !m.selector.Matches(&r.Message, 0) {
+		return Result{Message: r.Message}, nil
+	}
 	for i := range m.steps {
 		s := &m.steps[i]
 		if !s.selector.Matches(&r.Message, 0) {

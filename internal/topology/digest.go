@@ -27,7 +27,7 @@ func (b *Bus) digest() string {
 		add("space %q %v", s.Name, s.Attributes)
 	}
 	for _, m := range b.mediations {
-		add("mediation %q %q %v %q", m.Destination, m.Point.Owners, m.External, m.steps)
+		add("mediation %q %q %v %q %q", m.Destination, m.Point.Owners, m.External, m.selector, m.steps)
 	}
 	for name, a := range b.aliases {
 		add("alias %q %q %q %v %v", name, b.fullName(a.target.Destination, a.target.Bus), a.target.Topic,

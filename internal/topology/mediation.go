@@ -17,7 +17,8 @@ type Mediation struct {
 	Program     *mediation.Mediation // the steps
 	Point       *Route               // the mediation point, as a plain queue
 
-	steps []mediation.Step
+	selector string
+	steps    []mediation.Step
 }
 
 // Mediations returns the mediations, in file order.
@@ -86,11 +87,12 @@ func (d *document) checkKindOfMediation(s *mediationSpec) {
 }
 
 func (d *document) compile(s *mediationSpec, m *Mediation) {
-	shared := d.checkSelector(&s.Selector)
+	var only *selector.Selector
+	m.selector, only = d.checkSelector(&s.Selector)
 	var written []*stepSpec // of each of m.steps
 	for _, spec := range s.Steps {
 		step := spec.step()
-		step.Selector = bothSelectors(shared, d.checkSelector(&spec.Selector))
+		step.Selector, _ = d.checkSelector(&spec.Selector)
 		if d.checkStep(spec, step) {
 			m.steps, written = append(m.steps, step), append(written, spec)
 		}
@@ -98,8 +100,10 @@ func (d *document) compile(s *mediationSpec, m *Mediation) {
 	if len(m.steps) == 0 {
 		return
 	}
-	var mistakes []mediation.Mistake
-	m.Program, mistakes = mediation.Compile(m.steps)
+	program, mistakes := mediation.Compile(m.steps)
+	if program != nil {
+		m.Program = program.Only(only)
+	}
 	for _, mistake := range mistakes {
 		spec := written[mistake.Step]
 		d.report(cmp.Or(d.origins[spec.field(mistake.Key, mistake.Name)], d.origins[spec]), "%v", mistake.Err)
@@ -123,25 +127,18 @@ func (d *document) checkStep(spec *stepSpec, step mediation.Step) bool {
 	return len(actions) == 1 && (len(step.Set) > 0 || step.Drop+step.Body+step.Route != "")
 }
 
-// checkSelector returns "" for a selector that is wrong. Each is checked alone, so that a mistake has one line
-// and its position is in the text that was written.
-func (d *document) checkSelector(field *expression) string {
+// checkSelector returns "" and nil for a selector that is blank or wrong.
+func (d *document) checkSelector(field *expression) (string, *selector.Selector) {
 	text := string(*field)
 	if strings.TrimSpace(text) == "" {
-		return ""
+		return "", nil
 	}
-	if _, err := selector.Parse(text); err != nil {
+	parsed, err := selector.Parse(text)
+	if err != nil {
 		d.report(d.origins[field], "%v", err)
-		return ""
+		return "", nil
 	}
-	return text
-}
-
-func bothSelectors(a, b string) string {
-	if a == "" || b == "" {
-		return a + b
-	}
-	return "(" + a + ") AND (" + b + ")"
+	return text, parsed
 }
 
 // step leaves out the selector, and any assignment whose expression could not be read.

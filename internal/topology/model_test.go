@@ -206,7 +206,7 @@ func TestMediationPoints(t *testing.T) {
 	if !reflect.DeepEqual(*m.Point.Queue, want) || m.Point.Attributes != want.Attributes {
 		t.Errorf("got  %+v\nwant %+v", *m.Point.Queue, want)
 	}
-	if a, b := m.steps[0].Selector, m.steps[1].Selector; a != "region = 'eu'" || b != "(region = 'eu') AND (total > 5 OR vip)" {
+	if a, b := m.selector, m.steps[1].Selector; a != "region = 'eu'" || b != "total > 5 OR vip" {
 		t.Errorf("the selectors are %q and %q", a, b)
 	}
 	if r := mustResolve(t, bus, "books?point=mediation"); !r.AtMediation || !r.Mediation.Point.Queue.StrictOrder {
