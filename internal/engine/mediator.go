@@ -111,10 +111,16 @@ func (m *mediator) judge(original *message.Message, topic string) verdict {
 		if err != nil {
 			return fail(message.ReasonBadRoute, fmt.Errorf("the mediation routed it to %q: %w", result.Route, err))
 		}
-		if o.Message.Hops++; o.Message.Hops >= message.MaxHops {
-			return fail(message.ReasonTooManyHops, errTooManyHops)
+		if level := o.Message.Level; level > route.MaxReliability {
+			return fail(message.ReasonReliability, fmt.Errorf("the mediation routed it to %q, whose max-reliability is %s, but it is %s",
+				result.Route, route.MaxReliability, level))
 		}
-		o.Route, o.Mediated = &route, route.Mediation == m.mediation
+		// Its own destination is no further hop, and so it stays in the lane of those that were not routed.
+		if o.Route, o.Mediated = &route, route.Mediation == m.mediation; !o.Mediated {
+			if o.Message.Hops++; o.Message.Hops >= message.MaxHops {
+				return fail(message.ReasonTooManyHops, errTooManyHops)
+			}
+		}
 		e.qualifyReplyTo(o)
 	case topic != "":
 		route := m.destination

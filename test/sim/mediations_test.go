@@ -198,6 +198,26 @@ func TestAFullTargetHoldsTheMediationAndThenItsProducer(t *testing.T) {
 	})
 }
 
+func TestAFailingStepOrABadRouteSendsTheOriginalToTheExceptionDestination(t *testing.T) {
+	busFile := mediating("q: {steps: [" + stamp + `, {selector: "do = 'fail'", set: {n: json.total}}, {selector: "do <> ''", route: properties.do}]}`)
+	busFile = edit(busFile, "other: {member: B,", "other: {member: B, default-reliability: reliable-persistent, max-reliability: reliable-persistent,")
+	fromEitherSide(t, busFile, func(t *testing.T, w *sim.World, e *sim.Engine) {
+		sent := []*amqp.Message{sim.Message("step", doing("fail")), sim.Message("route", doing("nowhere")),
+			sim.Message("level", doing("other")), sim.Message("large", doing("fail"), sim.Size(300_000))}
+		e.Send("q", append(slices.Clone(sent), sim.Message("good"))...)
+		sim.Expect(t, e.Take("q"), sim.Message("good"))
+		got := e.Take("failed")
+		sim.Expect(t, got, sent...)
+		excepted(t, got[0], message.ReasonMediationFailed, "step 2 (set)")
+		excepted(t, got[1], message.ReasonBadRoute, "nowhere")
+		excepted(t, got[2], message.ReasonReliability, "max-reliability")
+		for _, m := range got {
+			equal(t, "passes of "+sim.Name(m), m.ApplicationProperties["passes"], nil)
+		}
+		w.AwaitEmpty()
+	})
+}
+
 func TestAReroutingLoopEndsOnTheExceptionDestination(t *testing.T) {
 	for _, member := range []string{"A", "B"} {
 		t.Run("through "+member, func(t *testing.T) {
@@ -211,6 +231,17 @@ func TestAReroutingLoopEndsOnTheExceptionDestination(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestRoutingToTheMediatedQueueItselfKeepsTheOrder(t *testing.T) {
+	sim.Run(t, mediating("q: {member: B, steps: ["+stamp+`, {selector: "do <> ''", route: properties.do}]}`), func(t *testing.T, w *sim.World) {
+		a, b, _ := corners(w)
+		a.Stop()
+		sent := []*amqp.Message{sim.Message("m0"), sim.Message("m1", doing("front")), sim.Message("m2"), sim.Message("m3", doing("q"))}
+		b.Send("q", sent...)
+		a.Start()
+		sim.Expect(t, expectStamped(t, a.Take("q")), sent...)
+	})
 }
 
 func TestAReplacedBodyOfMegabytesCrossesALinkAndReachesARemoteConsumer(t *testing.T) {
