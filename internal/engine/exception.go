@@ -27,6 +27,12 @@ func (e *Engine) exceptTo(destination string, m message.Message) bool {
 	if err != nil || e.fansOut(&route) {
 		return false
 	}
+	if route.Mediation != nil {
+		// That may fail too, and send it back here.
+		if m.Hops++; m.Hops >= message.MaxHops {
+			return false
+		}
+	}
 	o := &Outgoing{Route: &route, Message: m}
 	if full, err := e.obstacle(o); err != nil || full != nil {
 		return false

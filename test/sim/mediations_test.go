@@ -233,6 +233,23 @@ func TestAReroutingLoopEndsOnTheExceptionDestination(t *testing.T) {
 	}
 }
 
+func TestALoopOfFailingMediationsEndsOnTheEnginesExceptionDestination(t *testing.T) {
+	busFile := mediating(`q: {steps: [{set: {n: json.total}}]}, failed: {steps: [{route: "'q'"}]}`)
+	sim.Run(t, busFile, func(t *testing.T, w *sim.World) {
+		a := w.Engine("A")
+		a.Disk.SetCommitTime(10 * time.Millisecond)
+		a.Send("q", sim.Message("m"))
+		sim.Expect(t, a.Take(exceptionsOfA), sim.Message("m"))
+	})
+	busFile = mediating(`q: {steps: [{set: {n: json.total}}]}, failed: {steps: [{set: {n: json.total}}]}`)
+	sim.Run(t, edit(busFile, "failed: {member: A}", "failed: {member: A, exception: q}"), func(t *testing.T, w *sim.World) {
+		a := w.Engine("A")
+		a.Disk.SetCommitTime(10 * time.Millisecond)
+		a.Send("q", sim.Message("m"))
+		sim.Expect(t, a.Take(exceptionsOfA), sim.Message("m"))
+	})
+}
+
 func TestRoutingToTheMediatedQueueItselfKeepsTheOrder(t *testing.T) {
 	sim.Run(t, mediating("q: {member: B, steps: ["+stamp+`, {selector: "do <> ''", route: properties.do}]}`), func(t *testing.T, w *sim.World) {
 		a, b, _ := corners(w)
