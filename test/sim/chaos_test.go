@@ -41,7 +41,7 @@ func TestConfirmedMessagesArriveOnceAndInOrderWhateverFails(t *testing.T) {
 				if owner := w.Engine("ME5"); consuming {
 					apps.Go(func() { book.consume(ctx, owner) })
 				}
-				injectFaults(w, rand.New(rand.NewPCG(seed, 100)))
+				injectFaults(w, rand.New(rand.NewPCG(seed, 100)), [][2]string{{"ME1", "ME3"}, {"ME2", "ME3"}, {"ME3", "ME4"}, {"ME4", "ME5"}})
 				stop()
 				apps.Wait()
 
@@ -60,8 +60,7 @@ func TestConfirmedMessagesArriveOnceAndInOrderWhateverFails(t *testing.T) {
 }
 
 // injectFaults cuts the power of every engine twice, and cuts connections in between. It leaves all healed.
-func injectFaults(w *sim.World, random *rand.Rand) {
-	hops := [][2]string{{"ME1", "ME3"}, {"ME2", "ME3"}, {"ME3", "ME4"}, {"ME4", "ME5"}}
+func injectFaults(w *sim.World, random *rand.Rand, hops [][2]string) {
 	pause := func(most time.Duration) { time.Sleep(time.Duration(random.Int64N(int64(most)))) }
 	for _, hop := range hops {
 		w.Net.SetLatency(hop[0], hop[1], time.Duration(1+random.IntN(10))*time.Millisecond)
@@ -102,20 +101,27 @@ type ledger struct {
 	last      map[string]int // by engine and priority
 }
 
-// produce never sends a message twice, so one that was not confirmed may arrive once or not at all.
 func (l *ledger) produce(ctx context.Context, e *sim.Engine, random *rand.Rand) {
+	l.produceWith(ctx, e, random, "Q1@Bus2", func(number, size int) *amqp.Message {
+		priority := uint8(3 * random.IntN(3))
+		return sim.Message(fmt.Sprintf("%s/%d %d", e.Name, priority, number), sim.Priority(priority), sim.Size(size))
+	})
+}
+
+// produceWith never sends a message twice, so one that was not confirmed may arrive once or not at all.
+func (l *ledger) produceWith(ctx context.Context, e *sim.Engine, random *rand.Rand, address string, next func(number, size int) *amqp.Message) {
 	number := 0
 	reconnecting(ctx, e, func(session *amqp.Session) error {
-		link, err := session.NewSender(ctx, "Q1@Bus2", nil)
+		link, err := session.NewSender(ctx, address, nil)
 		for ; err == nil; time.Sleep(time.Duration(random.IntN(60)) * time.Millisecond) {
 			batch := make([]*amqp.Message, 1+random.IntN(8))
 			for i := range batch {
-				priority, size := uint8(3*random.IntN(3)), 20+random.IntN(4000)
+				size := 20 + random.IntN(4000)
 				if random.IntN(50) == 0 {
 					size = 90_000 + random.IntN(200_000)
 				}
 				number++
-				batch[i] = sim.Message(fmt.Sprintf("%s/%d %d", e.Name, priority, number), sim.Priority(priority), sim.Size(size))
+				batch[i] = next(number, size)
 			}
 			var confirmed int
 			confirmed, err = sim.Pipeline(ctx, link, batch)
