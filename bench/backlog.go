@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log"
-	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
@@ -73,22 +71,8 @@ func (s *site) backlog(ctx context.Context, r route, o load.Options, rest time.D
 	if err != nil {
 		return nil, fmt.Errorf("draining: %w", err)
 	}
-	select {
-	case <-time.After(rest):
-	case <-ctx.Done():
-	}
-	return append(figures, grouped(drained.Rate), s.running["A"].peakMemory(), folderSize(store)), context.Cause(ctx)
-}
-
-// peakMemory returns the most that the process has had resident, which only Linux tells.
-func (s *server) peakMemory() string {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.pid))
-	_, field, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes uint64
-	if _, err := fmt.Sscan(field, &kibibytes); err != nil {
-		return "unknown"
-	}
-	return humanize.IBytes(kibibytes << 10)
+	err = pause(ctx, rest)
+	return append(figures, grouped(drained.Rate), s.running["A"].peakMemory(), folderSize(store)), err
 }
 
 func folderSize(dir string) string {

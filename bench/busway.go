@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	"busway/internal/load"
 )
@@ -11,7 +12,7 @@ import (
 var busway = &system{name: "busway", title: "Busway", syncs: true, warmUp: 200_000, start: startBusway}
 
 // Near and Far are two buses of one engine each. Bus1 and Bus2 are the five-engine figure. Pair is for a remote
-// consumer, and Crowd for subscriptions that do not match. $X is the address of engine X.
+// consumer, Crowd for subscriptions that do not match, and Filter for mediations.
 const buswayFile = `
 bus: Near
 engines:
@@ -62,6 +63,21 @@ subscription-home: E
 topic-spaces:
   here: {}
   there: {}
+---
+bus: Filter
+engines:
+  G: {address: "$G"}
+  H: {address: "$H"}
+queues:
+  here: {member: G}
+  there: {member: G}
+mediations:
+  here:
+    member: G
+    steps: &steps
+      - drop: properties.test == true
+      - set: {tier: "'standard'"}
+  there: {member: H, steps: *steps}
 `
 
 // buswayTopic is what is published on, in any topic space.
@@ -69,14 +85,16 @@ const buswayTopic = "/bench/load"
 
 // enginesFor lists what each route needs beside engine A.
 var enginesFor = map[route][]string{
-	oneLink:      {"B"},
-	fiveEngines:  {"ME5", "ME4Gateway", "ME3Gateway", "ME2", "ME1"},
-	otherEngine:  {"C", "D"},
-	crowdedHere:  {"E", "F"},
-	crowdedThere: {"E", "F"},
+	oneLink:       {"B"},
+	fiveEngines:   {"ME5", "ME4Gateway", "ME3Gateway", "ME2", "ME1"},
+	otherEngine:   {"C", "D"},
+	crowdedHere:   {"E", "F"},
+	crowdedThere:  {"E", "F"},
+	mediatedHere:  {"G", "H"},
+	mediatedThere: {"G", "H"},
 }
 
-// A site is the buses of buswayFile, with ports and stores of their own.
+// A site is the buses of one file, with ports and stores of their own.
 type site struct {
 	lab     *lab
 	name    string
@@ -84,17 +102,20 @@ type site struct {
 	running map[string]*server
 }
 
-// newSite starts no engine. With linked set, A dials B.
+// newSite is siteOf for buswayFile. With linked set, A dials B.
 func newSite(ctx context.Context, l *lab, name string, linked bool) (*site, error) {
+	link := ""
+	if linked {
+		link = `foreign-buses: {Far: {link: {gateway: A, remote: "$B"}}}`
+	}
+	return siteOf(ctx, l, name, strings.Replace(buswayFile, "$link", link, 1))
+}
+
+// siteOf starts no engine. In the file, $X is the address of engine X.
+func siteOf(ctx context.Context, l *lab, name, file string) (*site, error) {
 	s := &site{lab: l, name: name, ports: map[string]int{}, running: map[string]*server{}}
-	file := os.Expand(buswayFile, func(key string) string {
-		if key != "link" {
-			s.ports[key] = 0
-			return "$" + key
-		}
-		if linked {
-			return `foreign-buses: {Far: {link: {gateway: A, remote: "$B"}}}`
-		}
+	os.Expand(file, func(engine string) string {
+		s.ports[engine] = 0
 		return ""
 	})
 	ports, err := l.freePorts(len(s.ports))
@@ -117,19 +138,27 @@ func (s *site) program() string { return s.lab.path("bin", "busway") }
 
 func (s *site) address(engine string) string { return hostPort(s.ports[engine]) }
 
-// start runs those of the engines that are not running.
-func (s *site) start(ctx context.Context, engines ...string) (err error) {
+// start runs those of the engines that are not running, each in its own process.
+func (s *site) start(ctx context.Context, engines ...string) error {
 	for _, engine := range engines {
 		if s.running[engine] != nil {
 			continue
 		}
-		s.running[engine], err = s.lab.launch(ctx, fmt.Sprintf("%s-%s", s.name, engine), "ready", nil,
-			s.program(), "run", s.lab.path(s.name, "buses.yaml"), "--engine", engine, "--data", s.lab.path(s.name, "data"))
-		if err != nil {
+		if err := s.startTogether(ctx, engine); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// startTogether runs engines in one process, which goes by the name of the first.
+func (s *site) startTogether(ctx context.Context, engines ...string) error {
+	process, err := s.lab.launch(ctx, fmt.Sprintf("%s-%s", s.name, engines[0]), "ready", nil, s.program(),
+		"run", s.lab.path(s.name, "buses.yaml"), "--engine", strings.Join(engines, ","), "--data", s.lab.path(s.name, "data"))
+	if err == nil {
+		s.running[engines[0]] = process
+	}
+	return err
 }
 
 func (s *site) kill(engine string) {
@@ -145,21 +174,25 @@ func (s *site) remove() {
 	_ = os.RemoveAll(s.lab.path(s.name)) // the lab tries again when it closes, and reports a failure
 }
 
+// between sends at one engine and receives at another.
+func (s *site) between(from, sendAddress, to, receiveAddress string) load.Driver {
+	return amqpDriver("", s.ports[from], sendAddress, s.ports[to], receiveAddress)
+}
+
 func (s *site) drivers() map[route]load.Driver {
-	between := func(from, sendAddress, to, receiveAddress string) load.Driver {
-		return amqpDriver("", s.ports[from], sendAddress, s.ports[to], receiveAddress)
-	}
-	within := func(engine, address string) load.Driver { return between(engine, address, engine, address) }
+	within := func(engine, address string) load.Driver { return s.between(engine, address, engine, address) }
 	return map[route]load.Driver{
-		oneEngine:    within("A", localQueue),
-		inMemory:     within("A", localQueue),
-		transacted:   within("A", localQueue),
-		topic:        within("A", topicName+buswayTopic),
-		oneLink:      between("A", inboundQueue+"@Far", "B", inboundQueue),
-		fiveEngines:  between("ME1", inboundQueue+"@Bus2", "ME5", inboundQueue),
-		otherEngine:  between("C", localQueue, "D", localQueue),
-		crowdedHere:  within("E", "here"+buswayTopic),
-		crowdedThere: within("E", "there"+buswayTopic),
+		oneEngine:     within("A", localQueue),
+		inMemory:      within("A", localQueue),
+		transacted:    within("A", localQueue),
+		topic:         within("A", topicName+buswayTopic),
+		oneLink:       s.between("A", inboundQueue+"@Far", "B", inboundQueue),
+		fiveEngines:   s.between("ME1", inboundQueue+"@Bus2", "ME5", inboundQueue),
+		otherEngine:   s.between("C", localQueue, "D", localQueue),
+		crowdedHere:   within("E", "here"+buswayTopic),
+		crowdedThere:  within("E", "there"+buswayTopic),
+		mediatedHere:  within("G", "here"),
+		mediatedThere: within("G", "there"),
 	}
 }
 

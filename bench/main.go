@@ -28,8 +28,10 @@ type plan struct {
 	duration time.Duration
 	warmUp   bool
 
-	depth   int    // messages in the correlation row's large queue
-	backlog uint64 // bytes
+	depth   int           // messages in the correlation row's large queue
+	backlog uint64        // bytes
+	sites   int           // that dial the hub
+	idle    time.Duration // for which the hub is watched
 }
 
 func main() {
@@ -43,13 +45,15 @@ func run() (err error) {
 	rowName, systemName := func(r row) string { return r.name }, func(s *system) string { return s.name }
 	var p plan
 	usual := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.optional })
-	rowNames := pflag.StringSlice("rows", names(usual, rowName), "the rows to measure; backlog is one more")
+	rowNames := pflag.StringSlice("rows", names(usual, rowName), "the rows to measure; backlog and hub are two more")
 	systemNames := pflag.StringSlice("systems", names(systems, systemName), "the systems to measure")
 	pflag.IntVar(&p.rounds, "rounds", 5, "runs of each system in each row")
 	pflag.DurationVar(&p.duration, "duration", 1500*time.Millisecond, "how long each run should last")
 	pflag.BoolVar(&p.warmUp, "warm-up", true, "bring each system to full speed first; without it, figures are unfair")
 	pflag.IntVar(&p.depth, "depth", 1_000_000, "messages in the large queue of the correlation row")
 	backlog := pflag.String("backlog", "5GB", "`size` of each backlog in the backlog row")
+	pflag.IntVar(&p.sites, "sites", 400, "buses that dial the hub in the hub row")
+	pflag.DurationVar(&p.idle, "idle", 20*time.Second, "how long the hub row watches the idle hub")
 	data := pflag.String("data", os.TempDir(), "where the systems keep their messages; it must be a real disk")
 	pflag.Parse()
 	if p.rows, err = choose(rows, rowName, *rowNames); err != nil {
@@ -61,8 +65,8 @@ func run() (err error) {
 	if p.backlog, err = humanize.ParseBytes(*backlog); err != nil {
 		return fmt.Errorf("--backlog: %w", err)
 	}
-	if p.rounds < 1 || p.duration <= 0 || p.depth < 1 || pflag.NArg() > 0 {
-		return errors.New("--rounds, --duration and --depth must be above 0, and there are no arguments; see --help")
+	if p.rounds < 1 || p.duration <= 0 || p.depth < 1 || p.sites < 1 || p.idle <= 0 || pflag.NArg() > 0 {
+		return errors.New("--rounds, --duration, --depth, --sites and --idle must be above 0, and there are no arguments; see --help")
 	}
 
 	// The servers are in process groups of their own, so no signal may end this process before it has stopped them.

@@ -82,6 +82,7 @@ var warmUps = []struct {
 }{
 	{pipelined(oneEngine), 1}, {pipelined(oneLink), 3}, {pipelined(fiveEngines), 3}, {pipelined(otherEngine), 3},
 	{transactions(10), 6}, {fanout(topic, 10), 20}, {fanout(crowdedHere, 1), 3}, {fanout(crowdedThere, 1), 3},
+	{pipelined(mediatedHere), 3}, {pipelined(mediatedThere), 3},
 }
 
 // start returns a system's series, ready for the first round.
@@ -91,7 +92,7 @@ func (p plan) start(ctx context.Context, l *lab, s *system) (results, error) {
 	for _, row := range p.rows {
 		for _, w := range row.workloads(s) {
 			if all.find(s, w) == nil {
-				all = append(all, &series{system: s, workload: w, count: 500})
+				all = append(all, &series{system: s, workload: w})
 				routes[w.route] = true
 			}
 		}
@@ -115,10 +116,25 @@ func (p plan) start(ctx context.Context, l *lab, s *system) (results, error) {
 	}
 	for _, r := range all {
 		r.driver = drivers[r.workload.route]
-		r.run(ctx, p.duration/10)
-		r.run(ctx, p.duration)
+		r.calibrate(ctx, p.duration)
 	}
 	return all, context.Cause(ctx)
+}
+
+// calibrate sizes the first run to last about as long as given.
+func (r *series) calibrate(ctx context.Context, duration time.Duration) {
+	r.count = 500
+	r.run(ctx, duration/10)
+	r.run(ctx, duration)
+}
+
+// pause waits for so long, unless ctx ends first.
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
 }
 
 // run measures once, and sizes the next run to last about as long as given.

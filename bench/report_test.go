@@ -42,3 +42,16 @@ func TestReportGivesVariantsAsShares(t *testing.T) {
 		t.Errorf("%q is not in\n%s", want, got)
 	}
 }
+
+func TestChainReportGivesWhatEachBusAdds(t *testing.T) {
+	var stretches []*stretch
+	for _, costs := range [][]float64{{9, 4, 3}, {12}, {14}} {
+		stretches = append(stretches, &stretch{series: series{runs: []load.Result{{Rate: 1}}}, costs: costs})
+	}
+	got := strings.Join(strings.Fields(chainReport(stretches)), " ")
+	for _, want := range []string{"| 4.00 | 3.00-9.00 |", "| 8.00 | 200% | 100% |", "| 2.00 | 50% | 25% |"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is not in\n%s", want, got)
+		}
+	}
+}

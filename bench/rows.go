@@ -14,11 +14,13 @@ const (
 	inMemory        // one engine, and the system's way of not storing messages
 	oneLink
 	fiveEngines
-	otherEngine  // the consumer is on another engine of the bus
-	transacted   // one engine, and the system's way of sending atomically
-	topic        // one engine, and durable subscribers
-	crowdedHere  // a topic, among subscriptions on its engine that do not match
-	crowdedThere // the same, but those are on another engine
+	otherEngine   // the consumer is on another engine of the bus
+	transacted    // one engine, and the system's way of sending atomically
+	topic         // one engine, and durable subscribers
+	crowdedHere   // a topic, among subscriptions on its engine that do not match
+	crowdedThere  // the same, but those are on another engine
+	mediatedHere  // a queue with CEL steps, on the same engine
+	mediatedThere // the same, but the steps run on another engine
 )
 
 // A workload is a load and its route. Its count comes from calibration.
@@ -102,8 +104,17 @@ var rows = []row{
 		busway: fanout(topic, 1), base: "without them",
 		variants: []variant{{"on the same engine", fanout(crowdedHere, 1)}, {"on another engine", fanout(crowdedThere, 1)}},
 	},
+	{
+		name: "mediation", title: "A queue with a CEL mediation of one drop and one set, pipelined",
+		busway: pipelined(oneEngine), base: "without a mediation",
+		variants: []variant{
+			{"mediated on the same engine", pipelined(mediatedHere)}, {"mediated on another engine", pipelined(mediatedThere)},
+		},
+	},
+	{name: "chain", title: "The engines' CPU time along a chain of buses, pipelined", study: studyChain},
 	{name: "correlation", title: "Fetching one message by its correlation ID", study: studyCorrelation},
 	{name: "backlog", title: "A large backlog, and a crash", study: studyBacklog, optional: true},
+	{name: "hub", title: "An idle hub that many sites have dialled", study: studyHub, optional: true},
 }
 
 // workloads returns what the row puts through a system, which may be nothing.
