@@ -11,7 +11,7 @@ import (
 	"busway/test/rig"
 )
 
-var chainRounds = flag.Int("chain-rounds", 2, "how many times to kill every engine of the four-bus chain")
+var chainRounds = flag.Int("chain-rounds", 3, "how many times to kill every engine of the four-bus chain")
 
 // leastSent is how much of a producer's burst must cross the links: one whose engine was killed may find its old
 // connection dead only by sending a window of messages into it.

@@ -79,7 +79,7 @@ func (l *load) drainQ1(inspect func(*amqp.Message)) [][]int {
 	t, r := l.t, l.rig
 	for _, admin := range l.admins {
 		r.AwaitStatus(admin, "every point but Q1 to be empty, with nothing in doubt", func(s api.Status) bool {
-			return !slices.ContainsFunc(s.Engines, func(e api.Engine) bool { return e.State != api.StateRunning }) &&
+			return enginesRunning(s) &&
 				!slices.ContainsFunc(s.Points, func(p api.Point) bool { return !isQ1(p) && p.Depth+p.InDoubt > 0 })
 		})
 	}
@@ -100,6 +100,10 @@ func (l *load) drainQ1(inspect func(*amqp.Message)) [][]int {
 	}
 	r.AwaitStatus(l.lastEngine(), "Q1 to be empty", func(s api.Status) bool { return depthOfQ1(s) == 0 })
 	return arrived
+}
+
+func enginesRunning(s api.Status) bool {
+	return !slices.ContainsFunc(s.Engines, func(e api.Engine) bool { return e.State != api.StateRunning })
 }
 
 func checkArrivals(t *testing.T, p *producer, arrived []int) {

@@ -71,7 +71,7 @@ func runExample(r *rig.Rig, flags []string) {
 	for _, engine := range r.Engines() {
 		if r.Admin(engine) != "" {
 			r.AwaitStatus(engine, "every engine and link to be running", func(s api.Status) bool {
-				return !slices.ContainsFunc(s.Engines, func(e api.Engine) bool { return e.State != api.StateRunning }) &&
+				return enginesRunning(s) &&
 					!slices.ContainsFunc(s.Links, func(l api.Link) bool { return l.State != api.StateRunning })
 			})
 		}
