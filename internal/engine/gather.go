@@ -83,7 +83,8 @@ func (g *gatheringFeed) Collect(spare []point.Delivery) (deliveries []point.Deli
 		g.collectFrom(g.parts[g.turn])
 	}
 	n := min(g.credit, len(g.buffer))
-	deliveries, g.buffer = append(spare, g.buffer[:n]...), slices.Delete(g.buffer, 0, n)
+	spare = append(spare, g.buffer[:n]...)
+	g.buffer = slices.Delete(g.buffer, 0, n)
 	switch g.credit -= n; {
 	case g.credit == 0:
 		g.returnSurplusSoon()
@@ -92,7 +93,7 @@ func (g *gatheringFeed) Collect(spare []point.Delivery) (deliveries []point.Deli
 	case g.draining && !slices.ContainsFunc(g.parts, (*gatheredPart).mayHaveMore):
 		g.credit, g.draining, drained = 0, false, true
 	}
-	return deliveries, drained
+	return spare, drained
 }
 
 func (p *gatheredPart) mayHaveMore() bool { return !p.drained && p.Err() == nil }
