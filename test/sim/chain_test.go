@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/Azure/go-amqp"
 
@@ -65,6 +66,7 @@ func TestAChainOfBusesEndingInAMediatedClusterDeliversOnceAndInGroupOrderWhateve
 // produceGroups is like produce. A message without a group is a source of its own, since it may take any point.
 func (l *ledger) produceGroups(ctx context.Context, e *sim.Engine, random *rand.Rand) {
 	l.produceWith(ctx, e, random, "q@Four", func(number, size int) *amqp.Message {
+		time.Sleep(25 * time.Millisecond) // six engines handle each one, so fewer will do
 		if group := fmt.Sprint(e.Name, "/", random.IntN(8)); number%4 != 0 {
 			return sim.Message(fmt.Sprint(group, " ", number), inGroup(group), sim.Size(size))
 		}

@@ -319,3 +319,13 @@ func TestAnExternalMediationPassesMessagesOnInOneTransaction(t *testing.T) {
 		})
 	}
 }
+
+func TestAMediationPointOfStepsCannotBeAddressed(t *testing.T) {
+	sim.Run(t, mediating("q: {steps: ["+stamp+"]}"), func(t *testing.T, w *sim.World) {
+		a := w.Engine("A")
+		mentions(t, refusal(t.Context(), a, "_PMq", nil), "reserved")
+		mentions(t, refusal(t.Context(), a, "q?point=mediation", nil), "external")
+		_, err := w.Engine("D").Connect().Session.NewSender(t.Context(), "_PMq@X", nil)
+		mentions(t, err, "reserved")
+	})
+}
