@@ -52,6 +52,7 @@ Every flag can also be set in the environment: --url as BUSWAY_URL, --reply-to a
 		newBrowseCommand(),
 		newBenchCommand(),
 		newStatusCommand(),
+		newRouteCommand(),
 	)
 	return root
 }

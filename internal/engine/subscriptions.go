@@ -62,8 +62,8 @@ func (s *subscription) label() string {
 	return s.Subscription.String()
 }
 
-func (s *subscription) interest() remote.Note {
-	return remote.Note{Kind: remote.Interested, Detail: remote.Detail(remote.Interest{ID: s.ID, Space: s.Space, Topic: s.Topic, Name: s.Subscription})}
+func (s *subscription) interest() remote.Interest {
+	return remote.Interest{ID: s.ID, Space: s.Space, Topic: s.Topic, Name: s.Subscription}
 }
 
 func (s *subscription) inUse() error {
@@ -75,8 +75,8 @@ func (e *Engine) homeOf(name remote.SubscriptionName) string {
 	if e.named[name] != nil {
 		return e.Self.Name
 	}
-	if i := e.namedElsewhere[name]; i != nil && e.requesters[i.engine] != nil {
-		return i.engine
+	if i := e.namedElsewhere[name]; i != nil && e.requesters[i.from.Name] != nil {
+		return i.from.Name
 	}
 	return e.Bus.SubscriptionHome
 }
@@ -125,6 +125,8 @@ func (e *Engine) subscribe(r *Request) (*subscription, error) {
 		e.journal.WhenDurable(s.takenIn)
 	}
 	if !r.Route.Temporary {
+		s.unknown++
+		defer e.demand(s.interest(), s.takenIn)
 		s.fences = make(map[string]stream.Label, len(e.requesters))
 		for name := range e.requesters {
 			s.fences[name] = stream.Label{N: math.MaxUint64}
@@ -149,7 +151,7 @@ func (e *Engine) addSubscription(s *subscription, space *topology.Queue) {
 func (e *Engine) announce(s *subscription, answered func(engine string, reply remote.Reply)) {
 	s.unknown += len(e.requesters)
 	for name, r := range e.requesters {
-		r.insist(s.interest(), func() bool { return !s.deleted }, func(reply remote.Reply, _ error) {
+		r.insist(interested(s.interest()), func() bool { return !s.deleted }, func(reply remote.Reply, _ error) {
 			answered(name, reply)
 			s.takenIn()
 		})
@@ -191,6 +193,7 @@ func (e *Engine) unsubscribe(s *subscription) {
 		e.journal.Urge(store.Lazy)
 	}
 	if !topology.IsTemporary(s.Space) {
+		e.withdrawDemand(s.interest())
 		for _, r := range e.requesters {
 			r.tell(remote.Note{Kind: remote.Uninterested, Count: s.ID})
 		}
@@ -210,7 +213,7 @@ func (e *Engine) recoverSubscription(p store.Pair) (err error) {
 		return store.Damaged(p.Key, err)
 	}
 	space := new(topology.Queue)
-	if route, err := e.Bus.Resolve(topology.Address{Destination: s.Space, TopicScheme: true}); err == nil {
+	if route, err := e.Bus.ResolveFinal(e.Bus.Name, s.Space); err == nil && route.Publish {
 		space = route.Queue
 	}
 	e.addSubscription(s, space)

@@ -25,6 +25,8 @@ type Transaction struct {
 	claims []point.Claim
 	owners []*remoteClaims
 	doomed error
+	// gathering is its consumers that may hold messages which must not pass those that a rollback puts back.
+	gathering []*gatheringFeed
 
 	engine   *Engine
 	done     func(error)
@@ -103,18 +105,26 @@ func (t *Transaction) pin() {
 // Once each has some room, a transaction goes in whole. It never waits for a queue that it consumes from itself.
 func (t *Transaction) check() (full *list.Quota) {
 	e := t.engine
-	t.Sends = slices.DeleteFunc(t.Sends, func(o Outgoing) bool {
-		quota, err := e.obstacle(&o)
+	sends, turns := t.Sends[:0], map[*topology.Queue]int{}
+	for i := range t.Sends {
+		o := &t.Sends[i]
+		queue := o.next().Queue
+		o.ahead = turns[queue]
+		quota, err := e.obstacle(o)
+		if o.inTurn {
+			turns[queue]++
+		}
 		if o.Route.Temporary && errors.Is(err, topology.ErrUnknownDestination) {
 			// As on another engine: whoever waited for this answer has gone, and that is no fault of the responder's.
 			e.set.ReleaseTail(o.Message.Tail)
-			return true
+			continue
 		}
 		if t.Doom(err); full == nil && quota != nil && !t.frees(quota) {
 			full = quota
 		}
-		return false
-	})
+		sends = append(sends, *o)
+	}
+	t.Sends = sends
 	return full
 }
 
@@ -151,6 +161,9 @@ func (t *Transaction) decide() {
 }
 
 func (t *Transaction) undo(failed bool) {
+	for _, g := range t.gathering {
+		g.returnSurplus(nil)
+	}
 	for _, c := range t.claims {
 		if failed {
 			c.Fail()
@@ -167,6 +180,9 @@ func (t *Transaction) undo(failed bool) {
 			}
 		}
 	}
+	for _, g := range t.gathering {
+		g.SetCredit(g.credit, g.draining)
+	}
 	t.clear()
 }
 
@@ -174,5 +190,5 @@ func (t *Transaction) clear() {
 	for i := range t.Sends {
 		t.engine.set.ReleaseTail(t.Sends[i].Message.Tail)
 	}
-	t.Sends, t.claims, t.owners = nil, nil, nil
+	t.Sends, t.claims, t.owners, t.gathering = nil, nil, nil, nil
 }
