@@ -8,7 +8,7 @@
 //
 // # Locking
 //
-// A Conn has one mutex, and does no I/O while holding it. Every callback except
+// A Conn has one mutex, and never uses its socket while holding it. Every callback except
 // Throttle runs with it held, and never from inside a call that the handler
 // made. Methods of Session and Link, and those of Conn that say so, need the
 // mutex: call them from a callback or from Conn.Do. They stay safe to call after

@@ -13,11 +13,12 @@ import (
 
 // A partial is a message that is still arriving. Its start gathers in memory, and the rest goes to disk in chunks.
 type partial struct {
-	send     send // its route is set once the start has been admitted
-	buffer   []byte
-	capacity int   // what buffer holds before it is admitted or staged
-	charged  int   // to the connection's MaxBuffered
-	err      error // once set, the rest is dropped
+	send        send   // its route is set once the start has been admitted
+	transaction []byte // its ID, if it is sent in one
+	buffer      []byte
+	capacity    int   // what buffer holds before it is admitted or staged
+	charged     int   // to the connection's MaxBuffered
+	err         error // once set, the rest is dropped
 }
 
 // Transfer implements amqp.LinkHandler.
@@ -33,7 +34,7 @@ func (p *producer) Transfer(_ *amqp.Link, f amqp.Fragment) {
 		err = p.admit(&s, bytes.Clone(f.Payload), true)
 	} else {
 		if f.First {
-			p.partial = &partial{capacity: message.InlineSize}
+			p.partial = &partial{capacity: message.InlineSize, transaction: bytes.Clone(f.State.TxnID)}
 		}
 		if p.gather(f.Payload); f.More {
 			return

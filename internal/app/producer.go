@@ -187,7 +187,10 @@ func (p *producer) visit(bool) {
 	}
 	// Credit cannot safely be taken back, so what it lets in must fit in the buffer if the point fills meanwhile.
 	fits := int64(MaxBuffered-p.c.buffered) / 2 / min(p.lastSize, message.InlineSize)
-	p.room = min(int64(producerCredit-p.waiting), max(fits, 1), max(creditCopies/max(p.lastCopies, 1), minFanOutCredit))
+	if p.waiting == 0 {
+		fits = max(fits, 1)
+	}
+	p.room = min(int64(producerCredit-p.waiting), fits, max(creditCopies/max(p.lastCopies, 1), minFanOutCredit))
 	// A transaction waits for room at its commit: it may itself hold the messages that fill the point.
 	transacted := p.c.coordinators[p.Session()] > 0 && p.waiting == 0
 	if !p.anonymous && !transacted {
@@ -218,7 +221,13 @@ func (p *producer) sendRefusals() {
 }
 
 // Ended implements amqp.LinkHandler.
-func (p *producer) Ended(*amqp.Link, amqp.Ending) {
+func (p *producer) Ended(_ *amqp.Link, e amqp.Ending) {
+	if p.partial != nil && e.Err != nil {
+		// The link has failed in the middle of a message, as it does for one that is too large.
+		if t, err := p.c.transaction(p.partial.transaction); err == nil {
+			t.Doom(e.Err)
+		}
+	}
 	p.dropPartial()
 	c := p.c
 	p.ended = true

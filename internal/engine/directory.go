@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"hash/maphash"
 	"slices"
 	"sync"
 
@@ -58,6 +59,24 @@ type audience struct {
 }
 
 type foreignSpace struct{ bus, space string }
+
+// stored returns how many copies of a persistent publication are stored, and a number for the set of lists they go to.
+func (a *audience) stored() (copies int, lists uint64) {
+	for _, s := range a.subscriptions {
+		if s.Subscription.Durable {
+			copies, lists = copies+1, lists+s.ID
+		}
+	}
+	for _, engine := range a.engines {
+		lists += maphash.String(audienceSeed, engine)
+	}
+	for _, to := range a.buses {
+		lists += maphash.Comparable(audienceSeed, to)
+	}
+	return copies + len(a.engines) + len(a.buses), lists
+}
+
+var audienceSeed = maphash.MakeSeed()
 
 // match finds the audience of a publication: with onward, on other engines too. from is its publisher, if that is
 // connected here.

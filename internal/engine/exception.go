@@ -37,7 +37,9 @@ func (e *Engine) exceptTo(destination string, m message.Message) bool {
 	if full, err := e.obstacle(o); err != nil || full != nil {
 		return false
 	}
-	e.qualifyReplyTo(o)
+	if o.Route.Link != nil {
+		e.qualifyReplyTo(&o.Message)
+	}
 	e.place(o, true)
 	return true
 }

@@ -65,6 +65,7 @@ func (m *mediator) run() {
 	e := m.engine
 	for ; m.passed < len(m.deliveries); m.passed++ {
 		d := &m.deliveries[m.passed]
+		m.verdicts[m.passed].onward.replaces = true
 		if !m.passOn(&m.verdicts[m.passed], d.Message, &m.step) {
 			return
 		}
@@ -121,7 +122,9 @@ func (m *mediator) judge(original *message.Message, topic string) verdict {
 				return fail(message.ReasonTooManyHops, errTooManyHops)
 			}
 		}
-		e.qualifyReplyTo(o)
+		if o.Route.Link != nil {
+			e.qualifyReplyTo(&o.Message)
+		}
 	case topic != "":
 		route := m.destination
 		route.Topic, o.Route = topic, &route

@@ -41,6 +41,12 @@ func (e *Engine) choose(route *topology.Route, o *Outgoing) string {
 	if here {
 		return e.Self.Name
 	}
+	// All are full or out of reach. One that can be reached is the first to have room again.
+	for i := range owners {
+		if owner := owners[(turn+i)%len(owners)]; e.reachable(owner) {
+			return owner
+		}
+	}
 	return owners[turn%len(owners)]
 }
 

@@ -67,14 +67,10 @@ func (e *Engine) publish(o *Outgoing, durableWork bool) {
 	if m.Target = ""; m.Origin.Run == 0 {
 		m.Origin = e.newOrigin(o.Route, m)
 	}
-	stored := len(a.engines) + len(a.buses)
-	for _, s := range a.subscriptions {
-		if s.Subscription.Durable {
-			stored++
+	if m.Level.Persistent() && len(m.Data) >= minSharedSize {
+		if copies, audience := a.stored(); copies > 1 {
+			e.set.Share(m, audience)
 		}
-	}
-	if stored > 1 && m.Level.Persistent() && len(m.Data) >= minSharedSize {
-		e.set.Share(m)
 	}
 	droppable := m.Level == message.BestEffort
 	for _, s := range a.subscriptions {
@@ -97,6 +93,9 @@ func (e *Engine) publish(o *Outgoing, durableWork bool) {
 	}
 	for _, engine := range a.engines {
 		forward(Peer{Name: engine}, lane)
+	}
+	if len(a.buses) > 0 {
+		e.qualifyReplyTo(m)
 	}
 	for _, to := range a.buses {
 		lane.Bus, lane.Destination, lane.Mapped, m.Origin.Mapped = to.bus, to.space, space, true

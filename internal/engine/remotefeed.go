@@ -260,7 +260,10 @@ func (f *remoteFeed) Claim(ticket any, t *Transaction) {
 	if i < 0 {
 		i, t.owners = len(t.owners), append(t.owners, &remoteClaims{requester: r, connection: r.connection})
 	}
-	t.owners[i].deliveries = append(t.owners[i].deliveries, delivery.delivery)
+	claims, route := t.owners[i], &f.request.Route
+	if claims.deliveries = append(claims.deliveries, delivery.delivery); !route.Publish && !slices.Contains(claims.queues, route.Destination) {
+		claims.queues = append(claims.queues, route.Destination)
+	}
 	f.tell(remote.Note{Kind: remote.Claim, Delivery: delivery.delivery})
 }
 

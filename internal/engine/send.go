@@ -27,10 +27,11 @@ type Outgoing struct {
 	// Mediated says that it has passed its destination's mediation, if that has one.
 	Mediated bool
 
-	owner  string // the engine whose point has been chosen for it
-	inTurn bool   // that was by taking turns
-	ahead  int    // messages for the same queue that will be placed before it, in its transaction
-	early  *verdict
+	owner    string // the engine whose point has been chosen for it
+	inTurn   bool   // that was by taking turns
+	ahead    int    // messages for the same queue that will be placed before it, in its transaction
+	replaces bool   // a message here is removed along with its placing
+	early    *verdict
 
 	// For a publication.
 	audience *audience
@@ -85,20 +86,26 @@ func (e *Engine) Prepare(o *Outgoing, w message.Wishes) (err error) {
 	if o.Mediated = o.Route.AtMediation; !w.HasPriority && o.Route.Priority >= 0 {
 		o.Message.SetPriority(uint8(o.Route.Priority))
 	}
-	if w.HasReplyTo {
-		e.qualifyReplyTo(o)
+	if w.HasReplyTo && o.Route.Link != nil {
+		e.qualifyReplyTo(&o.Message)
 	}
 	return nil
 }
 
-// qualifyReplyTo gives a reply-to the name of this bus when its message leaves it.
-func (e *Engine) qualifyReplyTo(o *Outgoing) {
-	if o.Route.Link == nil {
+// qualifyReplyTo gives a reply-to the name of this bus, as its message leaves it.
+func (e *Engine) qualifyReplyTo(m *message.Message) {
+	replyTo, markedTopic := m.ReplyTo()
+	qualified, changed := topology.QualifyReplyTo(replyTo, e.Bus.Name)
+	if !changed {
 		return
 	}
-	if qualified, changed := topology.QualifyReplyTo(o.Message.ReplyTo(), e.Bus.Name); changed {
-		o.Message.SetReplyTo(qualified)
+	// A reply will not say that it is for a topic, so one in the default space must name that.
+	if markedTopic {
+		if route, err := e.Resolve(replyTo, true); err == nil && route.Publish && !route.Temporary {
+			qualified = topology.Address{Destination: route.Destination, Bus: route.Bus, Topic: route.Topic}.String()
+		}
 	}
+	m.SetReplyTo(qualified)
 }
 
 // Room returns how many messages of the given size a route can take now. If none, retry is scheduled when that changes.
@@ -203,7 +210,7 @@ func (e *Engine) obstacle(o *Outgoing) (*list.Quota, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case e.set.DiskLow() && o.audience != nil:
+	case e.diskStops(o) && o.audience != nil:
 		return quota, nil
 	case o.audience != nil:
 		return e.fullInAudience(o), nil
@@ -215,10 +222,16 @@ func (e *Engine) obstacle(o *Outgoing) (*list.Quota, error) {
 			return nil, fmt.Errorf("%w: %w", ErrLimit, err)
 		}
 	}
-	if quota.Full() || e.set.DiskLow() {
+	if quota.Full() || e.diskStops(o) {
 		return quota, nil
 	}
 	return nil, nil
+}
+
+// diskStops lets work that takes a message off this disk use half of the reserve, or a backlog that only such work
+// consumes could never drain.
+func (e *Engine) diskStops(o *Outgoing) bool {
+	return e.set.Disk() == list.DiskCritical || e.set.DiskLow() && !o.replaces
 }
 
 func (e *Engine) senderFor(o *Outgoing) *stream.Sender {

@@ -115,7 +115,10 @@ func (e *Engine) subscribe(r *Request) (*subscription, error) {
 		pattern:            r.pattern, selector: r.selector,
 	}
 	if r.Subscription.Name == "" {
-		s.client = r.Client
+		// After a mediation a publication has only its client ID, which names one connection if that insists on it.
+		if s.client = r.Client; r.Client != nil && r.Client.Sole {
+			s.own = r.Client.publisher
+		}
 	}
 	e.addSubscription(s, r.Route.Queue)
 	if s.Subscription.Durable {

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"busway/internal/list"
 )
 
 const (
@@ -104,17 +106,22 @@ func (e *Engine) checkDisk() error {
 		return fmt.Errorf("cannot tell the store's free space: %w", err)
 	}
 	reserve := min(diskReserve, total/2)
+	level := list.DiskRoomy
+	if free < reserve/2 {
+		level = list.DiskCritical
+	} else if free < reserve {
+		level = list.DiskLow
+	}
+	var was list.DiskLevel
 	e.Do(func() {
-		switch low := free < reserve; {
-		case low == e.set.DiskLow():
-		case low:
-			e.set.SetDiskLow(true)
-			e.Log.Warn("the disk is nearly full: producers and links are held back until it has room",
-				"free", humanize.IBytes(free), "needed", humanize.IBytes(reserve))
-		default:
-			e.set.SetDiskLow(false)
-			e.Log.Info("the disk has room again")
-		}
+		was = e.set.Disk()
+		e.set.SetDisk(level)
 	})
+	if was == list.DiskRoomy && level != was {
+		e.Log.Warn("the disk is nearly full: producers and links are held back until it has room",
+			"free", humanize.IBytes(free), "needed", humanize.IBytes(reserve))
+	} else if level == list.DiskRoomy && level != was {
+		e.Log.Info("the disk has room again")
+	}
 	return nil
 }

@@ -40,7 +40,8 @@ type remoteClaims struct {
 	requester  *Requester
 	connection uint64 // on which they were delivered
 	deliveries []uint64
-	asked      bool // for pins
+	queues     []string // that they are from
+	asked      bool     // for pins
 }
 
 // Doom makes the transaction fail when it is committed.
@@ -109,7 +110,7 @@ func (t *Transaction) check() (full *list.Quota) {
 	for i := range t.Sends {
 		o := &t.Sends[i]
 		queue := o.next().Queue
-		o.ahead = turns[queue]
+		o.ahead, o.replaces = turns[queue], len(t.claims) > 0
 		quota, err := e.obstacle(o)
 		if o.inTurn {
 			turns[queue]++
@@ -119,7 +120,7 @@ func (t *Transaction) check() (full *list.Quota) {
 			e.set.ReleaseTail(o.Message.Tail)
 			continue
 		}
-		if t.Doom(err); full == nil && quota != nil && !t.frees(quota) {
+		if t.Doom(err); full == nil && quota != nil && (e.diskStops(o) || !t.frees(quota)) {
 			full = quota
 		}
 		sends = append(sends, *o)
@@ -128,8 +129,16 @@ func (t *Transaction) check() (full *list.Quota) {
 	return full
 }
 
+// frees reports whether a quota is that of a queue which the transaction consumes from, or of the way to one.
 func (t *Transaction) frees(quota *list.Quota) bool {
-	return !t.engine.set.DiskLow() && slices.ContainsFunc(t.claims, func(c point.Claim) bool { return &c.Queue.Quota == quota })
+	for _, o := range t.owners {
+		for _, queue := range o.queues {
+			if b := t.engine.Outbound(Peer{Name: o.requester.owner}).backlogs[queue]; b != nil && &b.Waiting == quota {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(t.claims, func(c point.Claim) bool { return &c.Queue.Quota == quota })
 }
 
 // decide is the transaction's one moment: its sends, its removals and a COMMIT for each owner go into one batch.

@@ -16,6 +16,9 @@ import (
 // segmentBytes is how much of several publications is counted and deleted as one body.
 const segmentBytes = 1 << 20
 
+// maxSegments is how many may be being filled. Further audiences get a copy for each list.
+const maxSegments = 4096
+
 // bodies keeps track of what is stored apart from the records that refer to it: the tails of large messages, and
 // segments of publications that several lists hold.
 type bodies struct {
@@ -24,8 +27,12 @@ type bodies struct {
 	changed []*holders
 	joined  store.Commit
 
-	segment     message.Shared // where the next publication goes
-	segmentSize int
+	segments map[uint64]*segment // those being filled, by audience
+}
+
+type segment struct {
+	next message.Shared // where the next publication goes
+	size int
 }
 
 // holders counts what refers to a body.
@@ -70,24 +77,37 @@ func (s *Set) RetainTail(tail message.Tail) { s.hold(tail.ID, false, +1) }
 // ReleaseTail gives up a tail that was staged or retained.
 func (s *Set) ReleaseTail(tail message.Tail) { s.hold(tail.ID, false, -1) }
 
-// Share stores a message's data once, for the persistent lists that it is appended to before the next call.
-func (s *Set) Share(m *message.Message) {
-	b := &s.bodies
-	if b.segment.ID == 0 || b.segmentSize >= segmentBytes {
-		s.hold(b.segment.ID, false, -1)
-		b.segment, b.segmentSize = message.Shared{ID: s.newBody()}, 0
+// Share stores a message's data once, for the persistent lists that it is about to be appended to. audience stands for
+// that set of lists. A segment is freed as a whole, so each audience has its own: a list that falls behind then keeps
+// only what it holds itself.
+func (s *Set) Share(m *message.Message, audience uint64) {
+	g := s.bodies.segments[audience]
+	if g == nil || g.size >= segmentBytes {
+		if s.endSegment(audience); len(s.bodies.segments) >= maxSegments {
+			return
+		}
+		g = &segment{next: message.Shared{ID: s.newBody()}}
+		s.bodies.segments[audience] = g
 	}
-	m.Shared = message.Shared{ID: b.segment.ID, Index: b.segment.Index, Size: uint32(len(m.Data))}
+	m.Shared = message.Shared{ID: g.next.ID, Index: g.next.Index, Size: uint32(len(m.Data))}
 	s.journal.Batch().Set(chunkKey(m.Shared.ID, int(m.Shared.Index)), nil, m.Data)
-	b.segment.Index++
-	b.segmentSize += len(m.Data)
+	g.next.Index++
+	g.size += len(m.Data)
 }
 
-// endIdleSegment lets the current segment go once no list refers to it, or it would stay until the next is begun.
-func (s *Set) endIdleSegment() {
-	if b := &s.bodies; b.segment.ID != 0 && b.holders[b.segment.ID].durable == 0 {
-		s.hold(b.segment.ID, false, -1)
-		b.segment = message.Shared{}
+func (s *Set) endSegment(audience uint64) {
+	if g := s.bodies.segments[audience]; g != nil {
+		s.hold(g.next.ID, false, -1)
+		delete(s.bodies.segments, audience)
+	}
+}
+
+// endIdleSegments lets go of the unfinished segments that no list refers to any more.
+func (s *Set) endIdleSegments() {
+	for audience, g := range s.bodies.segments {
+		if s.bodies.holders[g.next.ID].durable == 0 {
+			s.endSegment(audience)
+		}
 	}
 }
 

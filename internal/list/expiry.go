@@ -73,7 +73,7 @@ func (l *List) SweptIn() store.Commit { return l.expiry.sweptIn }
 // Expire starts to remove the messages whose time is up, and frees what is unused. Once a second is often enough.
 func (s *Set) Expire(now int64) {
 	s.now = now
-	s.endIdleSegment()
+	s.endIdleSegments()
 	for _, l := range slices.SortedFunc(maps.Keys(s.expiring), func(a, b *List) int { return cmp.Compare(a.id, b.id) }) {
 		x := &l.expiry
 		whole := x.stray != 0 && x.stray <= now && x.nextWalk <= now

@@ -17,7 +17,7 @@ func (m *machine) publish() {
 	size, lifetime, to := []int{300, 9000, 30_000}[m.draw("size", 3)], m.drawLifetime(), m.draw("lists", 1<<len(m.lists))
 	for range 1 + m.draw("count", 6) {
 		made := m.newMessage(size, lifetime)
-		m.set.Share(made)
+		m.set.Share(made, uint64(made.Priority%2))
 		for i := range m.lists {
 			if to>>i&1 == 1 {
 				m.add(i, made, false)

@@ -23,11 +23,11 @@ func (q *Quota) Awaited() bool { return q.onRoom.tasks.Len() > 0 }
 // nil, when that changes.
 func (s *Set) Room(q *Quota, size int64, t *Task) int64 {
 	switch {
-	case s.diskLow:
-		s.onDisk.add(t)
-		return 0
 	case q.Full():
 		q.onRoom.add(t)
+		return 0
+	case s.DiskLow():
+		s.onDisk.add(t)
 		return 0
 	}
 	room := int64(math.MaxInt32)
@@ -47,12 +47,26 @@ func (s *Set) Count(q *Quota, change int64) {
 	}
 }
 
-// SetDiskLow says whether the disk is down to its reserve. While it is, no quota has room.
-func (s *Set) SetDiskLow(low bool) {
-	if s.diskLow = low; !low {
+// A DiskLevel says how full the disk is.
+type DiskLevel uint8
+
+// The levels, in rising order.
+const (
+	DiskRoomy    DiskLevel = iota
+	DiskLow                // it is down to its reserve, so no quota has room
+	DiskCritical           // half of that has gone too
+)
+
+// SetDisk says how full the disk is.
+func (s *Set) SetDisk(level DiskLevel) {
+	if level < s.disk {
 		s.onDisk.release(s)
 	}
+	s.disk = level
 }
 
-// DiskLow returns what SetDiskLow last said.
-func (s *Set) DiskLow() bool { return s.diskLow }
+// Disk returns what SetDisk last said.
+func (s *Set) Disk() DiskLevel { return s.disk }
+
+// DiskLow reports whether the disk is down to its reserve.
+func (s *Set) DiskLow() bool { return s.disk >= DiskLow }

@@ -27,14 +27,14 @@ type Set struct {
 	now      int64              // as Expire was last told
 	pages    []*Page            // asked for, and not yet given to the pager
 	tasks    []*Task
-	diskLow  bool
-	onDisk   waiters // until diskLow ends
+	disk     DiskLevel
+	onDisk   waiters // until the disk has more room
 }
 
 // Load reads what the store holds about lists, but none of their messages, and drops what was not meant to outlive
 // the last run. budget is the memory that the lists may use, in bytes.
 func Load(ctx context.Context, from store.Store, journal *store.Journal, budget int64) (*Set, []*List, error) {
-	s := &Set{journal: journal, next: 1, bodies: bodies{holders: map[uint64]*holders{}}, expiring: map[*List]struct{}{}}
+	s := &Set{journal: journal, next: 1, bodies: bodies{holders: map[uint64]*holders{}, segments: map[uint64]*segment{}}, expiring: map[*List]struct{}{}}
 	s.memory.init(budget)
 	err := store.Each(ctx, from, store.Counter, func(p store.Pair) error {
 		r := codec.NewReader(p.Value)

@@ -42,7 +42,10 @@ var variables = sync.OnceValue(func() map[string]variable {
 
 		"destination":    text(func(r *run) string { return r.Destination }),
 		"topic":          text(func(r *run) string { return r.Topic }),
-		"reply_to":       text(func(r *run) string { return r.Message.ReplyTo() }),
+		"reply_to":       text(func(r *run) string {
+			address, _ := r.Message.ReplyTo()
+			return address
+		}),
 		"content_type":   text(func(r *run) string { return r.headFields().ContentType() }),
 		"message_id":     id(message.JMSMessageID),
 		"correlation_id": id(message.JMSCorrelationID),

@@ -13,9 +13,10 @@ import (
 const (
 	jmsTypeAnnotation        = "x-opt-jms-msg-type"
 	jmsDestinationAnnotation = "x-opt-jms-dest"
+	jmsReplyToAnnotation     = "x-opt-jms-reply-to"
 	deliveryAtAnnotation     = "x-opt-delivery-time"
 
-	jmsTopic = 1 // in jmsDestinationAnnotation
+	jmsTopic = 1 // as the kind of a destination
 )
 
 // Wishes are what an application's message says about its own routing. To aliases the message.

@@ -46,14 +46,19 @@ func keyText(key []byte) []byte {
 	return r.Text()
 }
 
-// ReplyTo returns the address at which the message asks to be answered, or "".
-func (m *Message) ReplyTo() string {
+// ReplyTo returns the address at which the message asks to be answered, or "", and whether JMS calls that a topic.
+func (m *Message) ReplyTo() (address string, markedTopic bool) {
 	s := m.sections()
 	r := s.enter(propertiesSection)
 	for range fieldReplyTo {
 		r.Skip()
 	}
-	return r.Str()
+	for annotations := s.enter(annotationsSection); annotations.More(); {
+		if key, value := keyText(annotations.Raw()), wire.NewReader(annotations.Raw()); string(key) == jmsReplyToAnnotation {
+			markedTopic = value.Byte() == jmsTopic
+		}
+	}
+	return r.Str(), markedTopic
 }
 
 // SetReplyTo replaces the address at which the message asks to be answered.

@@ -181,8 +181,9 @@ func FuzzAnAdmittedMessageStaysWellFormedThroughEveryEdit(f *testing.F) {
 			t.Fatal(err)
 		}
 		again, w, err := message.Admit(deliver(&m, 1, now), whole, now)
-		if err != nil || !w.HasReplyTo || again.ReplyTo() != "replies@X" || again.Priority != m.Priority {
-			t.Fatalf("it comes back with reply-to %q and priority %d: %v", again.ReplyTo(), again.Priority, err)
+		replyTo, _ := again.ReplyTo()
+		if err != nil || !w.HasReplyTo || replyTo != "replies@X" || again.Priority != m.Priority {
+			t.Fatalf("it comes back with reply-to %q and priority %d: %v", replyTo, again.Priority, err)
 		}
 		if !bytes.Equal(data, sent) {
 			t.Fatal("the bytes that arrived have changed")

@@ -71,7 +71,10 @@ type Packer struct {
 func (p *Packer) Pack(b []byte, m Message, now int64) []byte {
 	p.route = codec.AppendUint(codec.AppendBytes(append(p.route[:0], m.Route...), p.Engine), uint64(m.Arrived))
 	m.Route, m.Arrived, m.Tail.ID, m.Shared, m.Keys = p.route, 0, 0, Shared{}, [2]uint32{}
-	m.NotBefore = max(m.NotBefore-now, 0)
+	// A time that has passed stays a time: an overdue message must not pass delayed ones that arrived before it.
+	if m.NotBefore != 0 {
+		m.NotBefore = max(m.NotBefore-now, 1)
+	}
 	if m.Expires != 0 {
 		m.Expires = max(m.Expires-now, 1)
 	}

@@ -17,8 +17,9 @@ import (
 
 const (
 	// Redialling starts at once, and backs off from minBackoff to maxBackoff.
-	minBackoff = 20 * time.Millisecond
-	maxBackoff = 5 * time.Second
+	minBackoff   = 20 * time.Millisecond
+	maxBackoff   = 5 * time.Second
+	briefBackoff = 500 * time.Millisecond // the most, while the neighbour does answer
 	// dialTimeout bounds one attempt, up to the peer's open.
 	dialTimeout = 10 * time.Second
 )
@@ -134,6 +135,9 @@ func (n *neighbour) serve(c *connection) {
 		if !n.replace(old, c, "") {
 			continue
 		}
+		if old != nil && old.remote.run != c.remote.run {
+			log.Warn("another process has taken over a connection; if this repeats, two are running under one name", "of", n.peer.String())
+		}
 		if old != nil {
 			n.door.tasks.Go(func() { old.Close(wire.Errorf(wire.CondConnectionForced, "a newer connection has replaced this one")) })
 		} else {
@@ -173,8 +177,11 @@ func (n *neighbour) dial(ctx context.Context) {
 			}
 			continue
 		}
-		if n.dialOnce(ctx) {
-			backoff = 0
+		if start := n.door.Engine.Clock(); n.dialOnce(ctx) {
+			// One that is answered and then closed at once must not be redialled in a tight loop.
+			if backoff = min(backoff, briefBackoff); n.door.Engine.Clock().Sub(start) > briefBackoff {
+				backoff = 0
+			}
 		}
 		backoff = n.door.pause(ctx, backoff, n.state().changed)
 	}

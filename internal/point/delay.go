@@ -70,6 +70,9 @@ func (q *Queue) addBucket(key bucketKey, l *list.List) *bucket {
 	b := &bucket{bucketKey: key, list: l}
 	q.delayed.buckets[key] = b
 	l.Own(&q.Quota, &q.changed)
+	if key.opens <= q.host.Now() {
+		q.delayed.openBucket(b) // now, to take its place before those that opened later
+	}
 	q.openLater(b)
 	return b
 }

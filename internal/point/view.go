@@ -84,7 +84,9 @@ func (q *Queue) leave(v *view) {
 		delete(q.shared, v.selector.String())
 	}
 	at := slices.Index(q.views, v)
-	q.views = slices.Delete(q.views, at, at+1)
+	if q.views = slices.Delete(q.views, at, at+1); len(q.views) == 0 {
+		q.views, q.shared = nil, nil // an idle queue should cost little: there may be very many
+	}
 }
 
 // next returns the first message of the highest priority that a view wants. If there is none, pending is the lowest
@@ -93,7 +95,7 @@ func (q *Queue) next(v *view) (best *list.Entry, in *walk, pending uint64) {
 	awaited := false
 	for i, w := range v.walks {
 		if (best != nil || awaited) && q.shelves[i].priority != q.shelves[i-1].priority {
-			break
+			return best, in, 1 // the lists that were not looked at may have anything
 		}
 		e, at := q.peek(v, w)
 		if e != nil && (best == nil || e.Seq < best.Seq) {

@@ -1,6 +1,9 @@
 package topic
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A Tree is a set of (pattern, value) pairs. The zero Tree is empty. It has no lock, but Match writes nothing, so
 // calls of Match may overlap.
@@ -21,7 +24,21 @@ type node[V comparable] struct {
 	any, deep *node[V] // after anyLevel and anyLevels
 
 	members []*member[V]       // whose pattern ends here
-	places  map[*member[V]]int // in members
+	places  map[*member[V]]int // in members, once those are too many to search
+}
+
+// fewMembers is how many members a node searches. Most have one, and a map for it would cost more than the node.
+const fewMembers = 8
+
+// place returns where m is in members, or -1.
+func (n *node[V]) place(m *member[V]) int {
+	if n.places == nil {
+		return slices.Index(n.members, m)
+	}
+	if place, there := n.places[m]; there {
+		return place
+	}
+	return -1
 }
 
 // Empty reports whether the tree holds nothing.
@@ -43,10 +60,13 @@ func (t *Tree[V]) Add(p Pattern, v V) {
 		m = &member[V]{value: v}
 		put(&t.members, v, m)
 	}
-	if _, there := n.places[m]; !there {
-		put(&n.places, m, len(n.members))
-		n.members = append(n.members, m)
-		m.patterns++
+	if n.place(m) >= 0 {
+		return
+	}
+	n.members = append(n.members, m)
+	m.patterns++
+	for i := len(n.places); i < len(n.members) && (n.places != nil || len(n.members) > fewMembers); i++ {
+		put(&n.places, n.members[i], i)
 	}
 }
 
@@ -72,12 +92,14 @@ func (n *node[V]) remove(steps []string, m *member[V]) {
 }
 
 func (n *node[V]) removeMember(m *member[V]) {
-	place, there := n.places[m]
-	if !there {
+	place := n.place(m)
+	if place < 0 {
 		return
 	}
 	last := len(n.members) - 1
-	n.members[place], n.places[n.members[last]] = n.members[last], place
+	if n.members[place] = n.members[last]; n.places != nil {
+		n.places[n.members[place]] = place
+	}
 	n.members[last] = nil
 	if n.members = n.members[:last]; last == 0 {
 		n.members = nil

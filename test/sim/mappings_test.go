@@ -252,3 +252,19 @@ func TestNoPublicationGoesToABusThatMayNotBeSentTo(t *testing.T) {
 		w.AwaitEmpty()
 	})
 }
+
+func TestAMappedPublicationIsAnsweredOnItsOwnBus(t *testing.T) {
+	sim.Run(t, mapped("A1>B1"), func(t *testing.T, w *sim.World) {
+		a, b := w.Engine("A1"), w.Engine("B1")
+		here, there, answers := listen(a, "news/q"), listen(b, "news/q"), listen(a, "/answers/x")
+		w.Settle()
+		question := sim.Message("question", sim.ReplyTo("answers/x"))
+		question.Annotations = map[any]any{"x-opt-jms-reply-to": int8(1)}
+		a.Send("news/q", question)
+		equal(t, "the reply-to at home", *here.Next().Properties.ReplyTo, "answers/x")
+		replyTo := *there.Next().Properties.ReplyTo
+		equal(t, "the reply-to abroad", replyTo, "Default.Topic.Space@A/answers/x")
+		b.Send(replyTo, sim.Message("answer"))
+		sim.Expect(t, answers.TakeAll(), sim.Message("answer"))
+	})
+}

@@ -329,3 +329,13 @@ func TestAMediationPointOfStepsCannotBeAddressed(t *testing.T) {
 		mentions(t, err, "reserved")
 	})
 }
+
+func TestAMediationDrainsItsPointOnANearlyFullDisk(t *testing.T) {
+	sim.Run(t, edit(mediating("q: {steps: ["+stamp+"]}"), "q: {member: A,", "q: {member: A, max-depth: 2,"), func(t *testing.T, w *sim.World) {
+		a, sent := w.Engine("A"), sim.Series("m", 4)
+		a.Send("q", sent...)
+		a.Disk.SetFree(200 << 20)
+		w.Settle()
+		sim.Expect(t, a.Take("q"), sent...)
+	})
+}

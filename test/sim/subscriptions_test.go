@@ -365,3 +365,20 @@ func TestAClientIDIsUniqueAcrossTheBus(t *testing.T) {
 		equal(t, "once its engine has died", err, nil)
 	})
 }
+
+func TestAnIdleSubscriptionKeepsNoOtherSubscriptionsBytes(t *testing.T) {
+	sim.Run(t, triangle, func(t *testing.T, w *sim.World) {
+		a := w.Engine("A")
+		subscribe(a, "idle", "news/quiet")
+		subscribe(a, "all", "news/*")
+		subscribe(a, "busy", "news/busy")
+		for i := range 3 {
+			a.Send("news/quiet", sim.Message(fmt.Sprint("quiet", i), sim.Size(1000)))
+			a.Send("news/busy", sim.Series(fmt.Sprint("busy", i), 20, sim.Size(1000))...)
+		}
+		collect(a, "all", "news/*")
+		collect(a, "busy", "news/busy")
+		w.Settle()
+		equal(t, "stored publications", a.Keys(store.Bodies), 3)
+	})
+}

@@ -175,3 +175,19 @@ func TestAQueueDropsADuplicateWithinItsWindowAcrossRestarts(t *testing.T) {
 		w.AwaitEmpty()
 	})
 }
+
+func TestAnOverdueMessageDoesNotPassOneThatWaitedAtItsQueue(t *testing.T) {
+	sim.Run(t, triangle, func(t *testing.T, w *sim.World) {
+		a, b, _ := corners(w)
+		early := sim.Series("early", 200, delayed(5*time.Minute), sim.Size(20_000))
+		a.Send("out", early...)
+		w.Settle()
+		b.Stop()
+		late := sim.Message("late", delayed(5*time.Minute))
+		a.Send("out", late)
+		time.Sleep(6 * time.Minute)
+		b.Start()
+		w.Settle()
+		sim.Expect(t, b.Take("out"), append(early, late)...)
+	})
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/Azure/go-amqp"
 
 	"busway/internal/engine"
+	"busway/internal/message"
 	"busway/internal/store"
 	"busway/test/sim"
 )
@@ -375,5 +376,54 @@ func TestACommitWaitsForRoom(t *testing.T) {
 		sim.Expect(t, x.c.Take("out"), append([]*amqp.Message{sim.Message("first")}, x.sent...)...)
 		equal(t, "the commit", <-outcome, nil)
 		x.w.AwaitEmpty()
+	})
+}
+
+func TestACommitNeverWaitsForAQueueThatItConsumesFrom(t *testing.T) {
+	sim.Run(t, edit(triangle, "in: {member: A}", "in: {member: A, max-depth: 1}"), func(t *testing.T, w *sim.World) {
+		a, _, c := corners(w)
+		a.Send("in", sim.Message("first"))
+		c.Send("in", sim.Message("second")) // which fills C's remote point
+		worker, err := c.Worker(t.Context())
+		equal(t, "connecting", err, nil)
+		m, err := worker.Receive(t.Context(), "in")
+		equal(t, "receiving", err, nil)
+		equal(t, "sending", worker.Send(t.Context(), "in", m), nil)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		equal(t, "the commit", worker.Commit(ctx), nil)
+		worker.Close()
+		sim.Expect(t, a.Take("in"), sim.Message("second"), sim.Message("first"))
+	})
+}
+
+func TestATransactionMayUseHalfOfTheDisksReserveToDrainIt(t *testing.T) {
+	runTransfer(t, edit(triangle, "in: {member: A}", "in: {member: C}"), func(t *testing.T, x *transfer) {
+		x.c.Disk.SetFree(100 << 20)
+		x.w.Settle()
+		outcome := x.startCommit()
+		x.w.Settle()
+		equal(t, "answers", len(outcome), 0)
+		x.c.Disk.SetFree(200 << 20)
+		x.w.Settle()
+		equal(t, "answers", len(outcome), 1)
+		equal(t, "the commit", <-outcome, nil)
+		x.expectCommitted()
+	})
+}
+
+func TestAMessageThatIsTooLargeDoomsItsTransaction(t *testing.T) {
+	runTransfer(t, triangle, func(t *testing.T, x *transfer) {
+		// A nearly full disk keeps the engine from storing what it is going to refuse.
+		x.c.Disk.SetFree(0)
+		x.w.Settle()
+		huge := sim.Message("huge")
+		huge.Data[0] = make([]byte, message.MaxSize)
+		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
+		defer cancel()
+		_ = x.worker.Send(ctx, "out", huge) // JMS does not look at this
+		x.c.Disk.SetFree(1 << 30)
+		mentions(t, fmt.Sprint(x.worker.Commit(t.Context())), "over the limit")
+		x.expectUndone()
 	})
 }
