@@ -43,10 +43,13 @@ func Open(fs vfs.FS, dir string, log *slog.Logger) (*Store, error) {
 			"otherwise choose another folder with --data", dir, err)
 	}
 	s := &Store{fs: fs, dir: dir, lock: lock, fault: &fault{log: log}}
-	s.db, err = pebble.Open(dir, options(fs, lock, s.fault))
+	settings, compactions := options(fs, lock, s.fault), newScheduler()
+	settings.Experimental.CompactionScheduler = compactions
+	s.db, err = pebble.Open(dir, settings)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open the store %s: %w", dir, classify(err)), lock.Close())
 	}
+	compactions.start()
 	s.batch = s.db.NewBatch(pebble.WithMaxRetainedSizeBytes(retainedBatchBytes))
 	s.reclaimer.spans = map[string]span{}
 	ctx, cancel := context.WithCancel(context.Background())
