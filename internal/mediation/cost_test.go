@@ -16,8 +16,9 @@ func jsonList(element string, n int) string {
 
 func TestRunawayExpressionsFailInBoundedMemory(t *testing.T) {
 	const (
-		costly       = "exceeds its cost limit"
-		mostToTakeUp = 4 * mediation.MaxCost // in all, garbage included
+		costly = "exceeds its cost limit"
+		// In all, garbage included. With the race detector, size() makes four bytes of runes for each that it is charged.
+		mostToTakeUp = 5 * mediation.MaxCost
 	)
 	long, numbers := strings.Repeat("a", 2<<20), jsonList("1", 5000)
 	shared := "[[1]]" + strings.Repeat(".map(x, [x, x])", 50)

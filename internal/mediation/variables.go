@@ -40,9 +40,9 @@ var variables = sync.OnceValue(func() map[string]variable {
 		"text": {celType: types.StringType, read: (*run).bodyText, ofBody: true},
 		"json": {celType: types.DynType, read: (*run).bodyJSON, ofBody: true},
 
-		"destination":    text(func(r *run) string { return r.Destination }),
-		"topic":          text(func(r *run) string { return r.Topic }),
-		"reply_to":       text(func(r *run) string {
+		"destination": text(func(r *run) string { return r.Destination }),
+		"topic":       text(func(r *run) string { return r.Topic }),
+		"reply_to": text(func(r *run) string {
 			address, _ := r.Message.ReplyTo()
 			return address
 		}),
