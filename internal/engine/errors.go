@@ -38,18 +38,18 @@ func errorIn(reply remote.Reply) error {
 	if reply.Error == "" {
 		return nil
 	}
-	err := relayedError{text: reply.Error}
+	err := kindedError{text: reply.Error}
 	if reply.ErrorKind >= 0 && reply.ErrorKind < len(errorKinds) {
 		err.kind = errorKinds[reply.ErrorKind]
 	}
 	return err
 }
 
-// A relayedError is another engine's.
-type relayedError struct {
+// A kindedError has a kind that its text does not repeat.
+type kindedError struct {
 	text string
 	kind error
 }
 
-func (e relayedError) Error() string { return e.text }
-func (e relayedError) Unwrap() error { return e.kind }
+func (e kindedError) Error() string { return e.text }
+func (e kindedError) Unwrap() error { return e.kind }

@@ -56,7 +56,7 @@ func (e *Engine) NewRequest(spec remote.Spec) (_ *Request, err error) {
 		return nil, err
 	}
 	if r.selector, err = selector.Parse(spec.Selector); err != nil {
-		return nil, fmt.Errorf("%w selector: %w", ErrBadFilter, err)
+		return nil, kindedError{err.Error(), ErrBadFilter}
 	}
 	if r.suspended = !r.Route.ReceiveAllowed; r.Route.AtMediation {
 		r.Mediates, r.Route, r.suspended = r.Route.Mediation, *r.Route.Mediation.Point, false
