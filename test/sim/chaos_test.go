@@ -61,7 +61,6 @@ func TestConfirmedMessagesArriveOnceAndInOrderWhateverFails(t *testing.T) {
 
 // injectFaults cuts the power of every engine twice, and cuts connections in between. It leaves all healed.
 func injectFaults(w *sim.World, random *rand.Rand, hops [][2]string) {
-	pause := func(most time.Duration) { time.Sleep(time.Duration(random.Int64N(int64(most)))) }
 	for _, hop := range hops {
 		w.Net.SetLatency(hop[0], hop[1], time.Duration(1+random.IntN(10))*time.Millisecond)
 	}
@@ -75,21 +74,29 @@ func injectFaults(w *sim.World, random *rand.Rand, hops [][2]string) {
 			} else {
 				w.Net.CutAfter(hop[1], hop[0], random.IntN(300))
 			}
-			pause(200 * time.Millisecond)
+			pause(random, 200*time.Millisecond)
 		}
-		e := w.Engines[victim%len(w.Engines)]
-		if random.IntN(2) == 0 {
-			e.PowerCut()
-		} else {
-			e.PowerCutInSync(50 * random.IntN(3))
-		}
-		pause(300 * time.Millisecond)
-		e.Start()
-		pause(500 * time.Millisecond)
+		crashAndRestart(w.Engines[victim%len(w.Engines)], random)
+		pause(random, 500*time.Millisecond)
 	}
 	for _, hop := range hops {
 		w.Net.Heal(hop[0], hop[1])
 	}
+}
+
+// crashAndRestart cuts an engine's power, half of the time during a sync, and soon starts it again.
+func crashAndRestart(e *sim.Engine, random *rand.Rand) {
+	if random.IntN(2) == 0 {
+		e.PowerCut()
+	} else {
+		e.PowerCutInSync(50 * random.IntN(3))
+	}
+	pause(random, 300*time.Millisecond)
+	e.Start()
+}
+
+func pause(random *rand.Rand, most time.Duration) {
+	time.Sleep(time.Duration(random.Int64N(int64(most))))
 }
 
 // A ledger sets what was confirmed against what was consumed. A message's name is its engine, priority and number.

@@ -47,7 +47,6 @@ func eachSeed(t *testing.T, busFile string, test func(*testing.T, *sim.World, *r
 
 // shake cuts the power of each engine some times, and connections in between. It leaves all healed.
 func shake(w *sim.World, random *rand.Rand, times int) {
-	pause := func(most time.Duration) { time.Sleep(time.Duration(random.Int64N(int64(most)))) }
 	var paths [][2]string
 	for _, e := range w.Engines {
 		e.Disk.SetCommitTime(time.Duration(5+random.IntN(20)) * time.Millisecond)
@@ -61,16 +60,9 @@ func shake(w *sim.World, random *rand.Rand, times int) {
 	for _, victim := range random.Perm(times * len(w.Engines)) {
 		path := paths[random.IntN(len(paths))]
 		w.Net.CutAfter(path[0], path[1], random.IntN(3000))
-		pause(400 * time.Millisecond)
-		e := w.Engines[victim%len(w.Engines)]
-		if random.IntN(2) == 0 {
-			e.PowerCut()
-		} else {
-			e.PowerCutInSync(50 * random.IntN(3))
-		}
-		pause(300 * time.Millisecond)
-		e.Start()
-		pause(time.Second)
+		pause(random, 400*time.Millisecond)
+		crashAndRestart(w.Engines[victim%len(w.Engines)], random)
+		pause(random, time.Second)
 	}
 	for _, path := range paths {
 		w.Net.Heal(path[0], path[1])
