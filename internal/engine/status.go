@@ -73,14 +73,15 @@ func (e *Engine) Points() []PointStatus {
 	for _, queues := range []map[string]*point.Queue{e.queues, e.temporaryQueues} {
 		for _, q := range queues {
 			p := e.queueStatus(q, inDoubt[q])
-			switch route, ok := e.owns(q.Name); {
-			case p.Depth == 0:
-			case !ok:
-				p.WaitingFor = "the bus file no longer puts this point on " + e.Self.Name
-			case !route.ReceiveAllowed:
-				p.WaitingFor = "the queue has `receive-allowed: false`"
-			case mediators[q] != nil:
-				p.WaitingFor = e.withLimits(mediators[q].waitingFor, &q.Quota)
+			if p.Depth > 0 {
+				switch route, ok := e.owns(q.Name); {
+				case !ok:
+					p.WaitingFor = "the bus file no longer puts this point on " + e.Self.Name
+				case !route.ReceiveAllowed:
+					p.WaitingFor = "the queue has `receive-allowed: false`"
+				case mediators[q] != nil:
+					p.WaitingFor = e.withLimits(mediators[q].waitingFor, &q.Quota)
+				}
 			}
 			points = append(points, p)
 		}
