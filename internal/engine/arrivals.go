@@ -131,11 +131,6 @@ func (a *arrivals) space() string {
 	return a.route.Destination
 }
 
-// gone reports whether err says that whoever waited for an answer has gone. Such a message is dropped.
-func (a *arrivals) gone(err error) bool {
-	return a.route.Temporary && errors.Is(err, topology.ErrUnknownDestination)
-}
-
 // Obstacle implements stream.Sink.
 func (a *arrivals) Obstacle(item *stream.Item, retry *list.Task) string {
 	e := a.engine
@@ -149,7 +144,7 @@ func (a *arrivals) Obstacle(item *stream.Item, retry *list.Task) string {
 	case item.Message.Origin.Mapped && !e.origins.admits(a.space(), &item.Message):
 		e.After(time.Minute, func() { e.set.Schedule(retry) })
 		return fmt.Sprintf("%s already remembers %d origins of publications", e.name, MaxOrigins)
-	case err != nil && a.block && !a.gone(err):
+	case err != nil && a.block && !isTemporaryEnded(&a.route, err):
 		if errors.Is(err, ErrLimit) {
 			e.After(tickEvery, func() { e.set.Schedule(retry) })
 		}
@@ -180,7 +175,7 @@ func (a *arrivals) Obstacle(item *stream.Item, retry *list.Task) string {
 func (a *arrivals) Place(item *stream.Item) {
 	e, m := a.engine, &a.current.Message
 	switch full, err := a.check(item); {
-	case full != nil && m.Level == message.BestEffort, err != nil && a.gone(err):
+	case full != nil && m.Level == message.BestEffort, err != nil && isTemporaryEnded(&a.route, err):
 	case err != nil:
 		to := a.to
 		if topology.IsTemporary(m.Target) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -121,4 +122,10 @@ func (e *Engine) DeleteTemporary(name string) {
 
 func temporaryEnded(route *topology.Route) error {
 	return fmt.Errorf("%w %q: that temporary destination has ended", topology.ErrUnknownDestination, route.Destination)
+}
+
+// isTemporaryEnded reports whether err says that whoever waited for an answer has gone. That is no fault of the
+// responder's, so a transaction or a stream drops the message and carries on.
+func isTemporaryEnded(route *topology.Route, err error) bool {
+	return route.Temporary && errors.Is(err, topology.ErrUnknownDestination)
 }

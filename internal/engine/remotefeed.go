@@ -253,7 +253,7 @@ func (f *remoteFeed) Claim(ticket any, t *Transaction) {
 		return
 	}
 	if !r.connected(delivery.connection) || r.feeds[f.id] != f {
-		t.Doom(fmt.Errorf("%w when the connection to %s broke", errNoLongerHeld, r.owner))
+		t.Doom(r.takenBack())
 		return
 	}
 	i := slices.IndexFunc(t.owners, func(o *remoteClaims) bool { return o.requester == r && o.connection == r.connection })

@@ -56,6 +56,11 @@ func (r *Requester) down() error {
 	return fmt.Errorf("engine %s %w: %s", r.owner, ErrUnreachable, cmp.Or(r.Obstacle, "connecting"))
 }
 
+// takenBack dooms a transaction that consumed on a connection which has ended.
+func (r *Requester) takenBack() error {
+	return fmt.Errorf("%w when the connection to %s broke", errNoLongerHeld, r.owner)
+}
+
 // Connect starts a connection. wake is called when Next has something.
 func (r *Requester) Connect(wake func()) {
 	waiting := r.out

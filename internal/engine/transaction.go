@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 
 	"busway/internal/list"
@@ -81,7 +80,7 @@ func (t *Transaction) pin() {
 	t.id = remote.Transaction{Run: e.Run(), N: e.transactions}
 	for _, o := range t.owners {
 		if !o.requester.connected(o.connection) {
-			t.Doom(fmt.Errorf("%w when the connection to %s broke", errNoLongerHeld, o.requester.owner))
+			t.Doom(o.requester.takenBack())
 		}
 	}
 	if t.doomed != nil || len(t.owners) == 0 {
@@ -115,8 +114,7 @@ func (t *Transaction) check() (full *list.Quota) {
 		if o.inTurn {
 			turns[queue]++
 		}
-		if o.Route.Temporary && errors.Is(err, topology.ErrUnknownDestination) {
-			// As on another engine: whoever waited for this answer has gone, and that is no fault of the responder's.
+		if isTemporaryEnded(o.Route, err) {
 			e.set.ReleaseTail(o.Message.Tail)
 			continue
 		}
