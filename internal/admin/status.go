@@ -77,13 +77,7 @@ func (a *Admin) ownStatus() api.Status {
 	e := a.Engine
 	status := api.Status{Bus: e.Bus.Name, Engines: []api.Engine{{Name: e.Self.Name, State: api.StateRunning}}}
 	for _, l := range a.Peers.Links() {
-		link := api.Link{Bus: l.Bus, Gateway: e.Self.Name, State: api.StateRunning, Reason: l.Reason}
-		if !l.Up {
-			if link.State = api.StateWaiting; l.Dialling {
-				link.State = api.StateRetrying
-			}
-		}
-		status.Links = append(status.Links, link)
+		status.Links = append(status.Links, api.Link{Bus: l.Bus, Gateway: e.Self.Name, State: l.State, Reason: l.Reason})
 	}
 	var points []engine.PointStatus
 	var now int64

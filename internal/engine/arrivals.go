@@ -90,7 +90,10 @@ func (e *Engine) newArrivals(from Source, lane stream.Lane, sameFile bool) *arri
 		}
 		return a
 	}
-	if a.from = from.Engine; !sameFile && !slices.Contains(a.route.Owners, e.Self.Name) && !e.fansOut(&a.route) {
+	if link := e.Bus.Link(from.For); link != nil {
+		a.exception = link.Exception
+	}
+	if a.from = from.Engine; !sameFile && a.route.Link == nil && !slices.Contains(a.route.Owners, e.Self.Name) && !e.fansOut(&a.route) {
 		// In a rolling change, this engine may be the one whose file is out of date.
 		a.wait = fmt.Sprintf("the bus files of %s and %s differ, and that of %[2]s does not put %[3]q there",
 			from.Engine, e.Self.Name, lane.Destination)
@@ -140,7 +143,7 @@ func (a *arrivals) Obstacle(item *stream.Item, retry *list.Task) string {
 		return a.wait
 	case e.set.DiskLow():
 		e.set.Room(&e.unlimited, 0, retry)
-		return fmt.Sprintf("the disk of %s is nearly full", e.name)
+		return e.diskNearlyFull()
 	case item.Message.Origin.Mapped && !e.origins.admits(a.space(), &item.Message):
 		e.After(time.Minute, func() { e.set.Schedule(retry) })
 		return fmt.Sprintf("%s already remembers %d origins of publications", e.name, MaxOrigins)
@@ -170,6 +173,8 @@ func (a *arrivals) Obstacle(item *stream.Item, retry *list.Task) string {
 		return fmt.Sprintf("the transmitter queue for %s is full on %s", a.route.NextHop, e.name)
 	}
 }
+
+func (e *Engine) diskNearlyFull() string { return fmt.Sprintf("the disk of %s is nearly full", e.name) }
 
 // Place implements stream.Sink.
 func (a *arrivals) Place(item *stream.Item) {

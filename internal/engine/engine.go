@@ -65,6 +65,7 @@ type Engine struct {
 	inbound        map[Source]*stream.Receiver
 	requesters     map[string]*Requester // one for every other engine of the bus; it never changes
 	linkRequesters map[string]*Requester
+	gateways       map[string]*Gateway // by foreign bus
 	onForeignPeer  func(bus string)
 	providers      map[string]*Provider
 	absences       map[string]int // counts each engine's connections, to tell one absence from the next

@@ -9,7 +9,10 @@ import (
 	"busway/internal/topology"
 )
 
-var errTooManyHops = fmt.Errorf("it has crossed %d engines, so the routes must form a loop", message.MaxHops)
+var (
+	errTooManyHops = fmt.Errorf("it has crossed %d engines, so the routes must form a loop", message.MaxHops)
+	errUnfit       = errors.New("the bus cannot take it as it is")
+)
 
 // Except puts a message on an exception destination, marked with what went wrong. The engine's own, which only the
 // disk limits, takes it if destination is "" or cannot.
@@ -48,6 +51,8 @@ func (e *Engine) exceptTo(destination string, m message.Message) bool {
 func undeliverable(m *message.Message, to topology.Address, err error) message.Exception {
 	x := message.Exception{Reason: message.ReasonUnknownDestination, Text: err.Error(), Destination: to.Destination}
 	switch {
+	case errors.Is(err, errUnfit):
+		x.Reason = message.ReasonUnfit
 	case errors.Is(err, topology.ErrUnknownBus):
 		x.Reason = message.ReasonUnknownBus
 	case errors.Is(err, ErrLimit):

@@ -13,20 +13,26 @@ const MaxSources = 100_000
 // A Source is an engine that sends a stream to this one.
 type Source struct {
 	Engine, Bus string
+	// For is the foreign bus that the stream is for, if this engine is the gateway of a bridged link to that.
+	For string
 }
 
-// String returns engine@bus, which also names the source in the store.
+// String returns engine@bus.
 func (s Source) String() string { return s.Engine + "@" + s.Bus }
 
-func sourceOf(key string) Source {
-	engine, bus, _ := strings.Cut(key, "@")
-	return Source{engine, bus}
+// key names the source in the store.
+func (s Source) key() string { return strings.TrimSuffix(s.String()+" "+s.For, " ") }
+
+func sourceOf(key string) (s Source) {
+	key, s.For, _ = strings.Cut(key, " ")
+	s.Engine, s.Bus, _ = strings.Cut(key, "@")
+	return s
 }
 
 func (e *Engine) receiver(from Source) *stream.Receiver {
 	r := e.inbound[from]
 	if r == nil {
-		r = stream.NewReceiver(e.set, from.String(), e.identity)
+		r = stream.NewReceiver(e.set, from.key(), e.identity)
 		e.inbound[from] = r
 	}
 	return r

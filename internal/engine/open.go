@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"busway/internal/codec"
 	"busway/internal/list"
@@ -41,6 +42,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		undecided:      map[remote.Transaction]bool{},
 		pins:           map[pinKey]*pin{},
 		linkRequesters: map[string]*Requester{},
+		gateways:       map[string]*Gateway{},
 		mediators:      map[*topology.Mediation]*mediator{},
 		turns:          map[*topology.Queue]int{},
 		origins:        origins{taken: map[originKey]*taken{}},
@@ -125,6 +127,15 @@ func (e *Engine) declare() {
 	for _, link := range e.Bus.Links() {
 		if !link.Pattern {
 			e.Outbound(Peer{Name: link.Bus, Foreign: true})
+		}
+		if link.Bridged() && link.Gateway == e.Self.Name {
+			e.queue(delayedPrefix + link.Bus)
+		}
+	}
+	for name, q := range e.queues {
+		if strings.HasPrefix(name, delayedPrefix) {
+			e.sendWhenDue(q)
+			e.declared++
 		}
 	}
 	e.startMediators()

@@ -75,6 +75,7 @@ func (e *Engine) recoverTables(ctx context.Context, found list.Found, queues map
 		{store.Receivers, func(p store.Pair) error { return store.Damaged(p.Key, stream.RecoverReceiver(p, receiver)) }},
 		{store.Pins, func(p store.Pair) error { return e.recoverPin(p, found, queues) }},
 		{store.Interests, e.recoverInterest},
+		{store.Gateways, e.recoverGateway},
 		{store.Origins, e.recoverOrigin},
 		{store.Duplicates, e.recoverDuplicates},
 	} {

@@ -250,8 +250,11 @@ func laneOf(o *Outgoing) stream.Lane {
 func (e *Engine) place(o *Outgoing, durableWork bool) {
 	route, m := o.next(), &o.Message
 	m.Arrived, m.Target = e.Now(), o.Route.Topic
+	m.RFH2 = m.RFH2 || o.from == "" && route.RFH2 // an engine of this bus has gone by the alias, and this one has not
 	e.passTurn(route, o)
 	switch {
+	case e.mustWaitForItsTime(o):
+		e.keepUntilDue(o, durableWork)
 	case o.audience != nil:
 		e.publish(o, durableWork)
 	case o.owner == e.Self.Name:

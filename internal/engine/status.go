@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -72,6 +73,9 @@ func (e *Engine) Points() []PointStatus {
 	points := make([]PointStatus, 0, len(e.queues)+len(e.temporaryQueues)+len(e.subscriptions))
 	for _, queues := range []map[string]*point.Queue{e.queues, e.temporaryQueues} {
 		for _, q := range queues {
+			if strings.HasPrefix(q.Name, delayedPrefix) {
+				continue // its transmitter counts it
+			}
 			p := e.queueStatus(q, inDoubt[q])
 			if p.Depth > 0 {
 				switch route, ok := e.owns(q.Name); {
@@ -104,6 +108,9 @@ func (e *Engine) Points() []PointStatus {
 		if source.Bus != e.Bus.Name {
 			points = e.appendReceivers(points, source, r)
 		}
+	}
+	for _, g := range e.gateways {
+		points = g.appendReceiver(points)
 	}
 	for i := range points {
 		if p := &points[i]; p.Kind == RemoteQueuePoint {
@@ -187,10 +194,38 @@ func (o *Outbound) appendStatus(points []PointStatus) []PointStatus {
 		if p.Depth > 0 {
 			p.WaitingFor = cmp.Or(o.down(), joinReasons(holds[b]))
 		}
+		if o.peer.Foreign && destination == "" {
+			o.addBridged(&p)
+		}
 		p.WaitingFor = o.engine.withLimits(p.WaitingFor, &b.Waiting)
 		points = append(points, p)
 	}
 	return points
+}
+
+// addBridged adds what the gateway of a bridged link keeps beside the lanes of its transmitter queue.
+func (o *Outbound) addBridged(p *PointStatus) {
+	if g := o.engine.gateways[o.peer.Name]; g != nil {
+		inDoubt := min(g.InDoubt, p.Depth)
+		p.Depth, p.InDoubt = p.Depth-inDoubt, p.InDoubt+inDoubt
+	}
+	if q := o.engine.queues[delayedPrefix+o.peer.Name]; q != nil && q.Quota.Depth > 0 {
+		p.Depth, p.Bytes, p.WaitingFor = p.Depth+q.Quota.Depth, p.Bytes+q.Quota.Bytes, cmp.Or(p.WaitingFor, q.WaitingFor())
+		p.Oldest = min(cmp.Or(p.Oldest, q.Oldest()), q.Oldest())
+	}
+}
+
+// appendReceiver adds the receiver of a bridged link that has one.
+func (g *Gateway) appendReceiver(points []PointStatus) []PointStatus {
+	link := g.engine.Bus.Link(g.bus)
+	if link == nil || link.Gateway != g.engine.Self.Name || !link.Receives() {
+		return points
+	}
+	p := PointStatus{Kind: LinkReceiver, Destination: g.bus, SourceEngine: g.bus, Received: g.received, WaitingFor: g.NotReceiving}
+	if len(g.held) > 0 {
+		p.WaitingFor = joinReasons(slices.Collect(maps.Values(g.held))) + "; the messages stay on " + g.bus
+	}
+	return append(points, p)
 }
 
 // down says why the peer cannot be reached, or returns "".
@@ -200,6 +235,8 @@ func (o *Outbound) down() string {
 		return ""
 	case o.peer.Foreign && bus.Link(o.peer.Name) == nil, !o.peer.Foreign && bus.Engine(o.peer.Name) == nil:
 		return o.peer.String() + " is no longer in the bus file"
+	case o.peer.Foreign && o.engine.gateways[o.peer.Name] != nil && o.engine.gateways[o.peer.Name].stopped:
+		return o.peer.String() + " is " + ErrLinkStopped.Error()
 	default:
 		return o.peer.String() + " is down: " + cmp.Or(o.Obstacle, "connecting")
 	}

@@ -16,6 +16,9 @@ const (
 	ReasonUnknownBus         Reason = 38
 	ReasonTooManyHops        Reason = 43
 	ReasonMediationFailed    Reason = 101
+	ReasonTooLarge           Reason = 104 // for the other end of a link
+	ReasonUnfit              Reason = 105 // that end has no form for it
+	ReasonRefused            Reason = 106 // by that end
 )
 
 // An Exception is what went wrong with a message.
@@ -39,4 +42,10 @@ func (m *Message) MarkException(x Exception, now int64) {
 	}
 	m.setProperties(properties)
 	m.NotBefore, m.Origin = 0, Origin{}
+}
+
+// HasFailed reports whether the message has been put on an exception destination before.
+func (m *Message) HasFailed() bool {
+	s := m.sections()
+	return s.rawEntry(appPropertiesSection, "JMS_IBM_ExceptionReason") != nil
 }

@@ -2,6 +2,8 @@
 // needs. It reads and edits the sections before the body, never the body, and knows nothing of where messages go.
 package message
 
+import "bytes"
+
 // Limits on one message, in bytes.
 const (
 	// MaxSize is the most that a message may take: a body of 100 MiB, and room for the sections before it.
@@ -38,6 +40,7 @@ type Message struct {
 	Target    string
 	Publisher uint64 // a hash of a publication's client ID, for subscriptions that leave out their own
 	Origin    Origin
+	RFH2      bool // an address on its way has asked that IBM MQ gets it with an MQRFH2
 
 	// Times are Unix milliseconds on this engine's clock.
 	Arrived   int64 // at this point
@@ -72,3 +75,14 @@ func (m *Message) Size() int64 { return int64(len(m.Data)) + m.Tail.Size }
 
 // Expired reports whether the message's time is up.
 func (m *Message) Expired(now int64) bool { return m.Expires != 0 && m.Expires <= now }
+
+// CutTail leaves in a whole message's Data what its record may hold, and returns the rest.
+func (m *Message) CutTail() (rest []byte) {
+	if len(m.Data) <= InlineSize {
+		return nil
+	}
+	const bodyStart = 64 // holds the first section's descriptor and length
+	keep := min(len(m.Data), max(InlineSize, len(m.Data)-len(m.sections().body)+bodyStart))
+	m.Data, rest = bytes.Clone(m.Data[:keep]), m.Data[keep:]
+	return rest
+}

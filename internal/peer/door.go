@@ -47,7 +47,7 @@ func (d *Door) Start(ctx context.Context) {
 		e.OnForeignPeer(func(bus string) { d.start(func(ctx context.Context) { d.transmitOverLink(ctx, bus) }) })
 	})
 	for _, link := range e.Bus.Links() {
-		if !link.Pattern && link.Gateway == e.Self.Name {
+		if !link.Pattern && !link.Bridged() && link.Gateway == e.Self.Name {
 			_, _ = d.neighbour(engine.Peer{Name: link.Bus, Foreign: true})
 		}
 	}
@@ -60,7 +60,7 @@ func (d *Door) transmitOverLink(ctx context.Context, bus string) {
 	}
 	through := engine.Peer{Name: link.Gateway}
 	if link.Gateway == d.Engine.Self.Name {
-		through = to
+		through = to // which is no neighbour if the link is bridged
 	}
 	if n, err := d.neighbour(through); err == nil {
 		d.transmit(ctx, to, n)
@@ -98,6 +98,8 @@ func (d *Door) addressesOf(peer engine.Peer) ([]string, error) {
 	switch link := bus.Link(peer.Name); {
 	case link == nil:
 		return nil, fmt.Errorf("the bus file of %s has no link to %q; add one to its foreign-buses", self, peer.Name)
+	case link.Bridged():
+		return nil, fmt.Errorf("the bus file of %s has %s as no Busway bus; give it a `link` there", self, peer.Name)
 	case link.Gateway != d.Engine.Self.Name:
 		return nil, fmt.Errorf("%s is not the gateway for %s; set `remote` to the address of %s", self, peer.Name, link.Gateway)
 	case link.Pattern && len(d.neighbours) >= engine.MaxPatternBuses+len(bus.Engines)+len(bus.Links()):
@@ -113,22 +115,13 @@ func (d *Door) Wait() {
 	d.tasks.Wait()
 }
 
-// A LinkState is a link as its gateway sees it.
-type LinkState struct {
-	Bus      string
-	Up       bool
-	Dialling bool   // this end dials
-	Reason   string // why it is down
-}
-
 // Links returns the state of each link that this engine is the gateway for.
-func (d *Door) Links() (links []LinkState) {
+func (d *Door) Links() (links []engine.LinkState) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for peer, n := range d.neighbours {
 		if peer.Foreign {
-			s := n.state()
-			links = append(links, LinkState{peer.Name, s.conn != nil, len(n.addresses) > 0, s.reason})
+			links = append(links, n.linkState())
 		}
 	}
 	return links

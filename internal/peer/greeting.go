@@ -2,6 +2,7 @@ package peer
 
 import (
 	"fmt"
+	"strings"
 
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
@@ -63,7 +64,7 @@ func readGreeting(properties wire.Map) (greeting, error) {
 		return g, fmt.Errorf("it is not a Busway engine")
 	case version != protocolVersion:
 		return g, fmt.Errorf("one end speaks version %d of the protocol between engines, and the other %d", version, protocolVersion)
-	case g.Engine == "" || len(g.Engine) > maxNameSize || len(g.Bus) > maxNameSize:
+	case g.Engine == "" || len(g.Engine) > maxNameSize || len(g.Bus) > maxNameSize || strings.ContainsAny(g.Engine+g.Bus, " @"):
 		return g, fmt.Errorf("it gives no valid name")
 	}
 	return g, nil

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -15,14 +13,8 @@ import (
 	"busway/internal/engine"
 )
 
-const (
-	// Redialling starts at once, and backs off from minBackoff to maxBackoff.
-	minBackoff   = 20 * time.Millisecond
-	maxBackoff   = 5 * time.Second
-	briefBackoff = 500 * time.Millisecond // the most, while the neighbour does answer
-	// dialTimeout bounds one attempt, up to the peer's open.
-	dialTimeout = 10 * time.Second
-)
+// briefBackoff is the longest pause between dials while the neighbour does answer.
+const briefBackoff = 500 * time.Millisecond
 
 // A neighbour is an engine or a foreign bus with which this engine keeps one connection, whichever end dials it.
 type neighbour struct {
@@ -55,6 +47,17 @@ func (n *neighbour) state() state {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.current
+}
+
+func (n *neighbour) linkState() engine.LinkState {
+	s := n.state()
+	link := engine.LinkState{Bus: n.peer.Name, State: engine.LinkWaiting, Reason: s.reason}
+	if s.conn != nil {
+		link.State = engine.LinkRunning
+	} else if len(n.addresses) > 0 {
+		link.State = engine.LinkRetrying
+	}
+	return link
 }
 
 // replace changes the state, if the connection in use is still old.
@@ -102,7 +105,7 @@ func (n *neighbour) keepOpen(ctx context.Context, properties wire.Map, attach fu
 		}
 		down(ch.err.Error(), true)
 		if s := n.state(); s.conn == conn {
-			backoff = n.door.pause(ctx, backoff, s.changed)
+			backoff = n.door.Engine.Pause(ctx, backoff, s.changed)
 		}
 	}
 }
@@ -183,19 +186,8 @@ func (n *neighbour) dial(ctx context.Context) {
 				backoff = 0
 			}
 		}
-		backoff = n.door.pause(ctx, backoff, n.state().changed)
+		backoff = n.door.Engine.Pause(ctx, backoff, n.state().changed)
 	}
-}
-
-// pause waits for about the given time, unless interrupted, and returns the next and longer one.
-func (d *Door) pause(ctx context.Context, backoff time.Duration, interrupt <-chan struct{}) time.Duration {
-	backoff = max(backoff, minBackoff)
-	select {
-	case <-time.After(backoff - time.Duration(d.Engine.Random()%uint64(backoff/4))):
-	case <-interrupt:
-	case <-ctx.Done():
-	}
-	return min(2*backoff, maxBackoff)
 }
 
 // dialOnce serves the first address that answers, and reports whether one did.
@@ -204,7 +196,7 @@ func (n *neighbour) dialOnce(ctx context.Context) bool {
 	for _, address := range n.addresses {
 		c, err := n.connect(ctx, address)
 		if err != nil {
-			failures = append(failures, fmt.Errorf("dial %s: %w", address, plainly(err)))
+			failures = append(failures, fmt.Errorf("dial %s: %w", address, engine.Plainly(err)))
 			continue
 		}
 		defer context.AfterFunc(ctx, func() { c.Close(Stopping(n.door.Engine)) })()
@@ -223,20 +215,9 @@ func Stopping(e *engine.Engine) *wire.Error {
 	return wire.Errorf(wire.CondConnectionForced, "%s is stopping", e.Name())
 }
 
-// plainly leaves out what a network error says of the call and the ports, which changes with every attempt.
-func plainly(err error) error {
-	if e, ok := errors.AsType[*os.SyscallError](err); ok {
-		return e.Err
-	}
-	if e, ok := errors.AsType[*net.OpError](err); ok {
-		return e.Err
-	}
-	return err
-}
-
 func (n *neighbour) connect(ctx context.Context, address string) (*connection, error) {
 	d := n.door
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	ctx, cancel := context.WithTimeout(ctx, engine.DialTimeout)
 	defer cancel()
 	socket, err := d.Dial(ctx, address)
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 	"busway/internal/stream"
 )
 
-// answerStream makes this engine's end of a stream: a receiver if the stream ends here, and otherwise a relay.
+// answerStream makes this engine's end of a stream: a relay if it goes on to another Busway bus, and otherwise a receiver.
 func (c *connection) answerStream(ch *channel, properties wire.Map) (endpoint, error) {
 	e := c.door.Engine
 	from, err := readGreeting(properties)
@@ -23,11 +23,14 @@ func (c *connection) answerStream(ch *channel, properties wire.Map) (endpoint, e
 		if !c.sameBus() {
 			return nil, fmt.Errorf("%s relays only for its own bus", e.Name())
 		}
-		link, err := c.door.neighbour(engine.Peer{Name: to, Foreign: true})
-		if err != nil {
-			return nil, err
+		if link := e.Bus.Link(to); link == nil || !link.Bridged() || link.Gateway != e.Self.Name {
+			foreign, err := c.door.neighbour(engine.Peer{Name: to, Foreign: true})
+			if err != nil {
+				return nil, err
+			}
+			return c.door.relay(ch, foreign, properties), nil
 		}
-		return c.door.relay(ch, link, properties), nil
+		from.For = to
 	}
 	r := &receiver{channel: ch, engine: e, from: from.Source}
 	e.Do(func() { r.inlet, err = e.Receive(from.Source, from.run, from.digest == e.Bus.Digest, ch.wake) })

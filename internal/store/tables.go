@@ -10,6 +10,7 @@ const (
 	Identity      Table = 'A' // format version, owner, runs
 	Counter       Table = 'C' // the next sequence number
 	Duplicates    Table = 'D' // keys that queues have had, by the second in which they are forgotten
+	Gateways      Table = 'G' // whether each link is stopped, and the state of its MQ channels
 	Holders       Table = 'H' // how many records refer to a body, where that is not one
 	Interests     Table = 'I' // other engines' durable subscriptions
 	Lists         Table = 'L' // each list's name and totals

@@ -35,6 +35,9 @@ type Item struct {
 	Prepared any
 }
 
+// Position returns the position that confirms the item's message.
+func (item *Item) Position() Position { return Position{item.Lane, item.Label} }
+
 // An Encoder writes transfers for one sending engine.
 type Encoder struct{ message.Packer }
 

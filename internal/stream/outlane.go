@@ -23,6 +23,7 @@ type outLane struct {
 	last    uint64 // the last number appended
 
 	covered uint64 // the receiver has everything up to this
+	arrived uint64 // so is everything up to this, whatever a receiver says
 	doubt   uint64 // what is left up to this was sent to a receiver that has since lost history
 
 	inFlight   []inFlight // sent and not confirmed, in order
@@ -100,7 +101,7 @@ func (l *outLane) next(now int64) *list.Entry {
 			}
 			l.inDoubt.Append(&e.Message, false)
 			l.list.Remove(e)
-		case e.Seq <= l.covered:
+		case e.Seq <= max(l.covered, l.arrived):
 			l.list.Remove(e)
 		case e.Message.Expired(now):
 			l.removeExpired(now)

@@ -88,6 +88,7 @@ func (s *Sender) lane(lane Lane) *outLane {
 	if l == nil {
 		l = &outLane{sender: s, name: lane, backlog: s.Backlog(lane)}
 		l.changed.Run = func() {
+			l.discard()
 			l.divert()
 			l.offer()
 		}

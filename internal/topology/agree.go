@@ -27,9 +27,9 @@ func checkAgreement(documents []*document) {
 			switch other := given[string(f.Name)]; {
 			case isPattern(string(f.Name)):
 				d.checkMatches(f, sound, given)
-			case f.Link == nil:
+			case f.anyLink() == nil:
 				d.checkRoute(f, string(f.Name), given)
-			case other != nil:
+			case other != nil && f.Link != nil:
 				d.checkOtherEnd(f, other)
 				d.checkMappings(f, other)
 			}
@@ -64,7 +64,7 @@ func (d *document) checkMappings(f *foreignBusSpec, other *document) {
 
 func (d *document) checkOtherEnd(f *foreignBusSpec, other *document) {
 	back := other.bus.Link(d.bus.Name)
-	if back == nil {
+	if back == nil || back.Bridged() {
 		d.report(d.origins[f.Link], "%s (%s) has no link to %s; declare both ends",
 			f.Name, other.where(other.spec), d.bus.Name)
 		return

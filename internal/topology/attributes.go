@@ -13,6 +13,7 @@ type Attributes struct {
 	ProducerOverride                   bool
 	Priority                           int // for a message that states none; -1: not set
 	SendAllowed, ReceiveAllowed        bool
+	RFH2                               bool // messages that go to IBM MQ carry an MQRFH2
 }
 
 const (
@@ -22,11 +23,12 @@ const (
 	attrPriority
 	attrSendAllowed
 	attrReceiveAllowed
+	attrRFH2
 	attributeCount
 )
 
 var attributeKeys = [attributeCount]string{
-	"default-reliability", "max-reliability", "producer-override", "priority", "send-allowed", "receive-allowed",
+	"default-reliability", "max-reliability", "producer-override", "priority", "send-allowed", "receive-allowed", "mq-rfh2",
 }
 
 // A layer is the attributes that one entry of the bus file states.
@@ -73,6 +75,7 @@ func (s *sources) attributes() Attributes {
 		Priority:           s.of(attrPriority).values.Priority,
 		SendAllowed:        s.of(attrSendAllowed).values.SendAllowed,
 		ReceiveAllowed:     s.of(attrReceiveAllowed).values.ReceiveAllowed,
+		RFH2:               s.of(attrRFH2).values.RFH2,
 	}
 }
 
@@ -85,9 +88,10 @@ func (d *document) buildLayer(s *attributeSpec, at origin) *layer {
 		Priority:           int(s.Priority),
 		SendAllowed:        bool(s.SendAllowed),
 		ReceiveAllowed:     bool(s.ReceiveAllowed),
+		RFH2:               bool(s.RFH2),
 	}}
 	fields := [attributeCount]any{
-		&s.DefaultReliability, &s.MaxReliability, &s.ProducerOverride, &s.Priority, &s.SendAllowed, &s.ReceiveAllowed,
+		&s.DefaultReliability, &s.MaxReliability, &s.ProducerOverride, &s.Priority, &s.SendAllowed, &s.ReceiveAllowed, &s.RFH2,
 	}
 	for i, field := range fields {
 		l.states[i] = d.has(field)

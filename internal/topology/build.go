@@ -33,8 +33,11 @@ func (d *document) build() {
 		d.checkException(&s.Exception, "")
 	}
 	for _, f := range d.spec.ForeignBuses {
-		if f.Link != nil {
-			d.checkException(&f.Link.Exception, "")
+		if link := f.anyLink(); link != nil {
+			d.checkException(&link.Exception, "")
+		}
+		if f.AMQPLink != nil {
+			d.checkPulls(f)
 		}
 	}
 }

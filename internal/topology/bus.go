@@ -81,6 +81,19 @@ type Link struct {
 	Pattern     bool              // Bus is a pattern, and Remote is empty
 	SendAllowed bool              // the foreign bus's own key
 	SubscribeTo map[string]string // from a topic space of this bus to the one there that feeds it
+
+	// At most one of these is set, and then Remote is empty.
+	MQ   *MQLink
+	AMQP *AMQPLink
+}
+
+// Bridged reports whether the other end is not Busway. The gateway then gathers the messages of all engines in its own
+// transmitter queue, and sends them on from there.
+func (l *Link) Bridged() bool { return l.MQ != nil || l.AMQP != nil }
+
+// Receives reports whether a link is bridged, and messages come over it.
+func (l *Link) Receives() bool {
+	return l.MQ != nil && l.MQ.ReceiverChannel != "" || l.AMQP != nil && len(l.AMQP.Pulls) > 0
 }
 
 // Engine returns the engine with that name, or nil.
@@ -123,7 +136,7 @@ func (b *Bus) indexDestinations() {
 		exception := systemQueue(ExceptionDestination(e.Name), e.Name)
 		exception.MaxDeliveries = 0
 		b.named[exception.Name] = exception
-		for _, stem := range []string{temporaryQueuePrefix + e.Name, temporaryTopicPrefix + e.Name} {
+		for _, stem := range []string{temporaryQueuePrefix + engineTag(e.Name), temporaryTopicPrefix + engineTag(e.Name)} {
 			b.temporary[stem] = systemQueue(stem, e.Name)
 		}
 	}

@@ -43,7 +43,7 @@ func (b *Bus) digest() string {
 		addForeign(p.value)
 	}
 	for _, l := range b.links {
-		add("link %q %q %q", l.Bus, l.Gateway, l.SubscribeTo)
+		add("link %q %q %q %v %v", l.Bus, l.Gateway, l.SubscribeTo, l.MQ != nil, l.AMQP != nil)
 	}
 	slices.Sort(facts)
 	sum := sha256.Sum256([]byte(strings.Join(facts, "\n")))

@@ -51,10 +51,13 @@ func (b *Bus) Explain(a Address) (Explanation, error) {
 func (e *Explanation) listAttributes() {
 	a := e.Route.Attributes
 	values := [attributeCount]any{
-		a.DefaultReliability, a.MaxReliability, a.ProducerOverride, a.Priority, a.SendAllowed, a.ReceiveAllowed,
+		a.DefaultReliability, a.MaxReliability, a.ProducerOverride, a.Priority, a.SendAllowed, a.ReceiveAllowed, a.RFH2,
 	}
 	for i, key := range attributeKeys {
 		e.Attributes = append(e.Attributes, AttributeStep{key, fmt.Sprint(values[i]), e.sources.of(i).entry})
+	}
+	if link := e.Route.Link; (link == nil || link.MQ == nil) && !a.RFH2 {
+		e.Attributes = e.Attributes[:attrRFH2]
 	}
 	if a.Priority < 0 {
 		e.Attributes[attrPriority].Value = ""

@@ -23,10 +23,13 @@ func (b *Bus) foreignBus(name string) *foreignBus {
 	if f := b.foreign[name]; f != nil {
 		return f
 	}
-	if name == b.Name || !validIdentifier(name) {
+	if name == b.Name || !validBusName(name) {
 		return nil
 	}
-	return b.foreignPatterns.match(name)
+	if f := b.foreignPatterns.match(name); validIdentifier(name) || f != nil && f.link != nil && f.link.MQ != nil {
+		return f
+	}
+	return nil
 }
 
 // Link returns the direct link to a foreign bus, or nil. It may be that of a pattern.
@@ -42,7 +45,7 @@ func (d *document) buildForeignBuses(engines vocabulary) {
 	for i, s := range d.spec.ForeignBuses {
 		d.checkWayTo(s)
 		f := &foreignBus{name: string(s.Name), via: string(s.Via)}
-		if s.Link != nil {
+		if s.anyLink() != nil {
 			f.via, f.link = "", d.buildLink(s, engines)
 			d.bus.links = append(d.bus.links, f.link)
 		}
@@ -60,31 +63,48 @@ func (d *document) buildForeignBuses(engines vocabulary) {
 	}
 	d.bus.busNames = newVocabulary(append(slices.Collect(maps.Keys(d.bus.foreign)), d.bus.Name))
 	d.followVia(entries)
+	d.checkMQLinks()
 }
 
 func (d *document) checkWayTo(s *foreignBusSpec) {
+	var ways []string
+	for i, field := range []any{&s.Link, &s.MQLink, &s.AMQPLink, &s.Via} {
+		if d.has(field) {
+			ways = append(ways, []string{`"link"`, `"mq-link"`, `"amqp-link"`, `"via"`}[i])
+		}
+	}
 	switch at := d.origins[s]; {
 	case string(s.Name) == d.bus.Name:
 		d.report(at, "%s is this bus's own name; list only other buses here", quote(d.bus.Name))
-	case s.Link != nil && d.has(&s.Via):
-		d.report(at, `it has both "link" and "via"; keep one`)
-	case s.Link == nil && !d.has(&s.Via) && !d.unclear[s]:
-		d.report(at, `there is no way to it; add "link", or "via" with another foreign bus`)
+	case len(ways) > 1:
+		d.report(at, `it has both %s and %s; keep one`, ways[0], ways[1])
+	case len(ways) == 0 && !d.unclear[s]:
+		d.report(at, `there is no way to it; add "link", "mq-link", "amqp-link", or "via" with another foreign bus`)
 	case d.has(&s.Via) && d.has(&s.SubscribeTo):
 		d.report(d.origins[&s.SubscribeTo], `this needs a "link"; subscribe to the next bus on the way, and have it subscribe in turn`)
+	case s.Link == nil && s.anyLink() != nil && d.has(&s.SubscribeTo):
+		d.report(d.origins[&s.SubscribeTo], `this needs a "link" to another Busway bus; remove it`)
+	case s.Link == nil && s.anyLink() != nil && isPattern(string(s.Name)):
+		d.report(at, `only a "link" or a "via" may serve a pattern; name this bus in full`)
 	}
 }
 
 func (d *document) buildLink(s *foreignBusSpec, engines vocabulary) *Link {
 	l := s.link()
-	d.checkEngine(&s.Link.Gateway, engines)
-	if l.Pattern && d.has(&s.Link.Remote) {
+	d.checkEngine(&s.anyLink().Gateway, engines)
+	switch {
+	case s.Link == nil && s.MQLink != nil:
+		l.MQ = d.buildMQLink(s)
+	case s.Link == nil:
+		l.AMQP = d.buildAMQPLink(s)
+	case l.Pattern && d.has(&s.Link.Remote):
 		d.report(d.origins[&s.Link.Remote], "the buses that match a pattern dial in; remove the key, or name this bus in full")
-	} else {
-		d.checkRemotes(s.Link)
-	}
-	if l.Gateway != "" {
-		d.onlyFor[&s.Link.Remote] = l.Gateway
+	default:
+		l.Remote = texts(s.Link.Remote)
+		d.checkRemotes(&s.Link.Remote)
+		if l.Gateway != "" {
+			d.onlyFor[&s.Link.Remote] = l.Gateway
+		}
 	}
 	for _, m := range s.SubscribeTo {
 		if ours := string(m.Ours); d.bus.spaceNamed[ours] == nil {
@@ -132,12 +152,16 @@ func (d *document) buildForeignDestinations() {
 	for _, s := range d.spec.ForeignDestinations {
 		name, at := d.bus.fullName(s.Name.split()), d.origins[s]
 		d.bus.foreignDestinations[name] = d.buildLayer(&s.attributeSpec, at)
-		switch {
+		switch f := d.bus.foreignBus(name.bus); {
 		case name.bus == d.bus.Name:
 			d.report(at, `%s names no foreign bus; write it like "Q1@Bus2"`, quote(string(s.Name)))
-		case validIdentifier(name.bus) && d.bus.foreignBus(name.bus) == nil:
+		case validBusName(name.bus) && f == nil:
 			d.report(at, "%s is not a foreign bus of this bus%s", quote(name.bus),
 				cmp.Or(d.bus.busNames.didYouMean(name.bus), "; declare it under foreign-buses"))
+		case f != nil && f.link != nil && f.link.MQ != nil:
+			if _, err := MQTarget(name.destination, name.bus); err != nil {
+				d.report(at, "%v", err)
+			}
 		}
 	}
 }

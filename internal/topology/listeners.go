@@ -28,6 +28,13 @@ func (d *document) listeners() []listener {
 			add(&e.Address, e.Address[0])
 		}
 		add(&e.Admin, e.Admin)
+		shared := map[endpoint]bool{} // the receiver channels on one address are told apart by their names
+		for _, f := range d.spec.ForeignBuses {
+			if l := f.MQLink; l != nil && l.Receiver != nil && string(l.Gateway) == string(e.Name) && !shared[l.Receiver.Listen] {
+				shared[l.Receiver.Listen] = true
+				add(&l.Receiver.Listen, l.Receiver.Listen)
+			}
+		}
 	}
 	return all
 }
@@ -84,9 +91,9 @@ func (d *document) checkListeners() {
 	}
 }
 
-func (d *document) checkRemotes(l *linkSpec) {
-	for _, remote := range l.Remote {
-		at, found, s := d.origins[&l.Remote], quote(string(remote)), remote.socket()
+func (d *document) checkRemotes(field *[]endpoint) {
+	for _, remote := range *field {
+		at, found, s := d.origins[field], quote(string(remote)), remote.socket()
 		if s.host == "" || s.port == 0 {
 			d.report(at, "%s cannot be dialled; give the host and port of the other bus's gateway", found)
 		} else if e := d.bus.engineAt(s); e != nil {

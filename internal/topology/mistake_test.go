@@ -30,15 +30,15 @@ f:3: engines.ME1: unknown key "adress"; did you mean "address"?
 f:4: engines.ME2: unknown key "address:127.0.0.1:2"; put a space after the colon
 f:5: engines.ME3: "address" is missing; add a line like "address: 127.0.0.1:5672"
 f:6: queues.Q: unknown key "MAX_DEPTH"; did you mean "max-depth"?
-f:6: queues.Q: unknown key "colour"; expected deduplicate, default-reliability, exception, max-bytes, max-deliveries, max-depth, max-reliability, member, on-failure, priority, producer-override, receive-allowed, redelivery-delays, send-allowed or strict-order`},
+f:6: queues.Q: unknown key "colour"; expected deduplicate, default-reliability, exception, max-bytes, max-deliveries, max-depth, max-reliability, member, mq-rfh2, on-failure, priority, producer-override, receive-allowed, redelivery-delays, send-allowed or strict-order`},
 	{"keys for later", oneEngine + `tls: {cert: me.pem}
 queues: {Q: {priority: 4}}
 foreign-buses:
-  QM1: {mq-link: {}}
+  QM1: {link: {gateway: ME1, user: qm1}}
   shop*: {link: {gateway: ME1, user: shop}}
 `,
 		`f:3: "tls" is not supported yet; remove it
-f:6: foreign-buses.QM1: "mq-link" is not supported yet; remove it
+f:6: foreign-buses.QM1.link: "user" is not supported yet; remove it
 f:7: foreign-buses.shop*.link: "user" is not supported yet; remove it`},
 	{"wrong shapes", `bus: [Bus1]
 engines: {ME1: 127.0.0.1:1}
@@ -62,7 +62,7 @@ foreign-buses:
 		`f:5: queues.Q.member: the value is empty; fill it in or remove the key
 f:6: queues.Q.exception: the value is empty; fill it in or remove the key
 f:7: queues.Q.redelivery-delays: the list is empty; fill it in or remove the key
-f:9: foreign-buses.Bus2: there is no way to it; add "link", or "via" with another foreign bus
+f:9: foreign-buses.Bus2: there is no way to it; add "link", "mq-link", "amqp-link", or "via" with another foreign bus
 f:10: foreign-buses.Bus3.link: "gateway" is missing; add a line like "gateway: ME1"`},
 	{"bad values", oneEngine + `insecure: maybe
 idle-timeout: 30
@@ -212,7 +212,7 @@ subscription-home: ME2
 f:5: topic-spaces.orders: the queue on line 3 has the same name; rename one
 f:6: topic-spaces: "news.*" is a pattern, which only a queue may be; name each topic space
 f:7: topic-spaces: "_Tx" starts with _T, which is reserved; choose another name
-f:8: topic-spaces.A: unknown key "member"; expected default-reliability, exception, max-bytes, max-deliveries, max-depth, max-reliability, on-failure, priority, producer-override, receive-allowed, redelivery-delays, send-allowed, strict-order or when-full
+f:8: topic-spaces.A: unknown key "member"; expected default-reliability, exception, max-bytes, max-deliveries, max-depth, max-reliability, mq-rfh2, on-failure, priority, producer-override, receive-allowed, redelivery-delays, send-allowed, strict-order or when-full
 f:9: topic-spaces.B.when-full: "drop" is not one of the choices; expected block or exception
 f:9: topic-spaces.B.default-reliability: "assured-persistent" is above max-reliability, reliable-persistent; lower the one or raise the other
 f:10: subscription-home: "ME2" is not an engine of this bus; did you mean "ME1"?`},

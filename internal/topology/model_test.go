@@ -170,14 +170,14 @@ func TestTheMostSpecificAttributeWins(t *testing.T) {
 	bus := mustParse(t, modelBus)
 	const assured, reliable = message.AssuredPersistent, message.ReliablePersistent
 	for address, want := range map[string]Attributes{
-		"Q2@Bus2":   {reliable, reliable, true, 4, true, true},
-		"Q1@Bus2":   {reliable, reliable, false, 5, true, true},
-		"invoices":  {reliable, reliable, true, 8, true, true},
-		"billing":   {reliable, reliable, true, 9, true, true},
-		"books":     {assured, assured, true, 1, true, true},
-		"old@Gone":  {assured, assured, true, -1, true, false},
-		"Q@Bus3":    {assured, assured, true, -1, false, true},
-		"open@Bus3": {assured, assured, true, -1, true, true},
+		"Q2@Bus2":   {reliable, reliable, true, 4, true, true, false},
+		"Q1@Bus2":   {reliable, reliable, false, 5, true, true, false},
+		"invoices":  {reliable, reliable, true, 8, true, true, false},
+		"billing":   {reliable, reliable, true, 9, true, true, false},
+		"books":     {assured, assured, true, 1, true, true, false},
+		"old@Gone":  {assured, assured, true, -1, true, false, false},
+		"Q@Bus3":    {assured, assured, true, -1, false, true, false},
+		"open@Bus3": {assured, assured, true, -1, true, true, false},
 	} {
 		if got := mustResolve(t, bus, address).Attributes; got != want {
 			t.Errorf("%s: got %+v, want %+v", address, got, want)

@@ -64,8 +64,8 @@ foreign-buses:
 
 func TestEveryKey(t *testing.T) {
 	bus := mustParse(t, everyKey)
-	usual := Attributes{message.AssuredPersistent, message.AssuredPersistent, true, -1, true, true}
-	given := Attributes{message.ExpressNonpersistent, message.ReliablePersistent, false, 7, false, false}
+	usual := Attributes{message.AssuredPersistent, message.AssuredPersistent, true, -1, true, true, false}
+	given := Attributes{message.ExpressNonpersistent, message.ReliablePersistent, false, 7, false, false, false}
 	exported := func(q Queue) Queue {
 		q.stated = nil
 		return q
@@ -92,7 +92,7 @@ func TestEveryKey(t *testing.T) {
 		}},
 		{exported(*bus.TopicSpaces()[1]), Queue{Name: "Default.Topic.Space", MaxDeliveries: 5, RedeliveryDelays: delays, Attributes: usual}},
 		{*bus.Link("Bus2"), Link{"Bus2", "ME2", []string{"c.example.com:1", "[::1]:2"}, "orders", 4096, true, false, false,
-			map[string]string{"prices": "rates"}}},
+			map[string]string{"prices": "rates"}, nil, nil}},
 		{*mustParse(t, routedBus).Link("Bus2"), Link{Bus: "Bus2", Gateway: "ME1", SendAllowed: true}},
 	} {
 		if !reflect.DeepEqual(c.got, c.want) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"strings"
 
 	"busway/internal/message"
@@ -123,6 +124,11 @@ func (b *Bus) resolve(a Address, s *sources) (Route, error) {
 	if err != nil {
 		return Route{}, err
 	}
+	if r.Link != nil && r.Link.MQ != nil {
+		if err := checkMQRoute(&r); err != nil {
+			return Route{}, fmt.Errorf("%w %s: %w", ErrBadAddress, quote(a.String()), err)
+		}
+	}
 	if r.Queue != nil {
 		r.placeOn(r.Queue)
 		s.add(r.Queue.stated)
@@ -241,12 +247,22 @@ func ExceptionDestination(engine string) string { return "_SYSTEM.Exception.Dest
 
 // TemporaryQueue returns the name of a temporary queue on an engine. unique must be hexadecimal digits.
 func TemporaryQueue(engine, unique string) string {
-	return temporaryQueuePrefix + engine + "_" + unique
+	return temporaryQueuePrefix + engineTag(engine) + "_" + unique
 }
 
 // TemporaryTopic returns the name of a temporary topic on an engine. unique must be hexadecimal digits.
 func TemporaryTopic(engine, unique string) string {
-	return temporaryTopicPrefix + engine + "_" + unique
+	return temporaryTopicPrefix + engineTag(engine) + "_" + unique
+}
+
+// engineTag stands for an engine in a temporary name, which must be fit to be an MQ program's reply-to queue.
+func engineTag(engine string) string {
+	const room = MaxMQName - len(temporaryQueuePrefix+"_") - 16
+	if validMQName(engine, room) {
+		return engine
+	}
+	start := strings.ReplaceAll(engine[:min(len(engine), room-9)], "-", ".")
+	return fmt.Sprintf("%s.%08x", start, crc32.ChecksumIEEE([]byte(engine)))
 }
 
 // IsTemporary reports whether a destination's name is that of a temporary queue or topic.

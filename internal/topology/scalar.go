@@ -26,14 +26,19 @@ type identifier string
 
 func validIdentifier(text string) bool {
 	for i := range len(text) {
-		c := text[i]
-		alphanumeric := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
-		if !alphanumeric && (i == 0 || c != '.' && c != '_' && c != '-') {
+		if c := text[i]; !alphanumeric(c) && (i == 0 || c != '.' && c != '_' && c != '-') {
 			return false
 		}
 	}
 	return text != "" && len(text) <= maxNameBytes
 }
+
+func alphanumeric(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+}
+
+// validBusName reports whether a foreign bus may have a name. One that is a queue manager has MQ's.
+func validBusName(text string) bool { return validIdentifier(text) || validMQName(text, MaxMQName) }
 
 func (v *identifier) set(text string) error {
 	*v = identifier(text)
@@ -44,12 +49,15 @@ func (v *identifier) set(text string) error {
 	return nil
 }
 
-// A foreignName is an identifier, or a pattern for some.
+// A foreignName is the name of a foreign bus, or a pattern for some.
 type foreignName string
 
 func (v *foreignName) set(text string) error {
 	*v = foreignName(text)
-	return new(identifier).set(strings.ReplaceAll(text, "*", "x"))
+	if text = strings.ReplaceAll(text, "*", "x"); validBusName(text) {
+		return nil
+	}
+	return new(identifier).set(text)
 }
 
 type queueName string
@@ -89,7 +97,7 @@ func (v *qualifiedName) set(text string) error {
 	if isPattern(text) {
 		return errors.New("is a pattern, which only a queue or a foreign bus may be; write each name out")
 	}
-	if destination != text && !validIdentifier(bus) {
+	if destination != text && !validBusName(bus) {
 		return errors.New(`has no valid bus name after its last "@"; write it like "Q1@Bus2"`)
 	}
 	return new(queueName).set(strings.ReplaceAll(destination, "@", "x"))

@@ -86,6 +86,7 @@ type attributeSpec struct {
 	Priority           priority `key:"priority"`
 	SendAllowed        flag     `key:"send-allowed"`
 	ReceiveAllowed     flag     `key:"receive-allowed"`
+	RFH2               flag     `key:"mq-rfh2"`
 }
 
 type aliasSpec struct {
@@ -124,11 +125,11 @@ type foreignBusSpec struct {
 	Name        foreignName
 	Via         reference      `key:"via"`
 	Link        *linkSpec      `key:"link"`
+	MQLink      *mqLinkSpec    `key:"mq-link"`
+	AMQPLink    *amqpLinkSpec  `key:"amqp-link"`
 	SendAllowed flag           `key:"send-allowed" default:"true"`
 	Defaults    *attributeSpec `key:"defaults"`
 	SubscribeTo []*mappingSpec `key:"subscribe-to"`
-
-	_ struct{} `later:"mq-link,amqp-link"`
 }
 
 type mappingSpec struct {
@@ -136,14 +137,63 @@ type mappingSpec struct {
 	Theirs topicSpaceName `form:"whole"`
 }
 
-type linkSpec struct {
-	Gateway   reference  `key:"gateway" required:"ME1"`
-	Remote    []endpoint `key:"remote"`
-	Exception reference  `key:"exception"`
-	MaxBytes  byteSize   `key:"max-bytes" min:"1"`
-	OnFailure remedy     `key:"on-failure" default:"exception"`
+// anyLinkSpec has the keys that every kind of link has.
+type anyLinkSpec struct {
+	Gateway   reference `key:"gateway" required:"ME1"`
+	Exception reference `key:"exception"`
+	MaxBytes  byteSize  `key:"max-bytes" min:"1"`
+	OnFailure remedy    `key:"on-failure" default:"exception"`
 
-	_ struct{} `later:"user,credentials"`
+	_ struct{} `later:"user"`
+}
+
+type linkSpec struct {
+	anyLinkSpec
+	Remote []endpoint `key:"remote"`
+
+	_ struct{} `later:"credentials"`
+}
+
+type mqLinkSpec struct {
+	anyLinkSpec
+	QueueManager   queueManagerName `key:"virtual-queue-manager"`
+	Sender         *mqSenderSpec    `key:"sender"`
+	Receiver       *mqReceiverSpec  `key:"receiver"`
+	BatchSize      count            `key:"batch-size" default:"50" min:"1" max:"9999"`
+	MaxMessageSize byteSize         `key:"max-message-size" default:"4MiB" min:"1KiB" max:"100MiB"`
+	SequenceWrap   count            `key:"sequence-wrap" default:"999999999" min:"100" max:"999999999"`
+	Heartbeat      duration         `key:"heartbeat" default:"15s" min:"0s" max:"999999s"`
+	CCSID          ccsid            `key:"ccsid" default:"819"`
+	Level          count            `key:"fap-level" default:"4" min:"4" max:"255"`
+	Trace          flag             `key:"trace"`
+}
+
+type mqSenderSpec struct {
+	Channel channelName `key:"channel" required:"BUS1.TO.QM1"`
+	Remote  []endpoint  `key:"remote" required:"qm1.example.com:1414"`
+}
+
+type mqReceiverSpec struct {
+	Channel channelName `key:"channel" required:"QM1.TO.BUS1"`
+	Listen  endpoint    `key:"listen" required:"127.0.0.1:5558"`
+}
+
+type amqpLinkSpec struct {
+	anyLinkSpec
+	Remote      reference        `key:"remote" required:"amqp://broker.example.com:5672"`
+	Address     reference        `key:"address" default:"{name}"`
+	Pull        []*pullSpec      `key:"pull"`
+	Credentials *credentialsSpec `key:"credentials"`
+}
+
+type pullSpec struct {
+	From reference
+	Into reference `form:"whole"`
+}
+
+type credentialsSpec struct {
+	User     reference `key:"user" required:"bus1"`
+	Password reference `key:"password" required:"${LINK_PASSWORD}"`
 }
 
 // defaultQueue has every key at its default, and no name or member.
@@ -193,18 +243,29 @@ func (s *destinationSpec) definition(name string) *Queue {
 	return q
 }
 
+// anyLink returns what the foreign bus's link has, of whichever kind that is, or nil if it has none.
+func (s *foreignBusSpec) anyLink() *anyLinkSpec {
+	switch {
+	case s.Link != nil:
+		return &s.Link.anyLinkSpec
+	case s.MQLink != nil:
+		return &s.MQLink.anyLinkSpec
+	case s.AMQPLink != nil:
+		return &s.AMQPLink.anyLinkSpec
+	}
+	return nil
+}
+
 func (s *foreignBusSpec) link() *Link {
+	keys := s.anyLink()
 	l := &Link{
 		Bus:         string(s.Name),
-		Gateway:     string(s.Link.Gateway),
-		Exception:   string(s.Link.Exception),
-		MaxBytes:    int64(s.Link.MaxBytes),
-		Block:       s.Link.OnFailure == remedyBlock,
+		Gateway:     string(keys.Gateway),
+		Exception:   string(keys.Exception),
+		MaxBytes:    int64(keys.MaxBytes),
+		Block:       keys.OnFailure == remedyBlock,
 		Pattern:     isPattern(string(s.Name)),
 		SendAllowed: bool(s.SendAllowed),
-	}
-	for _, remote := range s.Link.Remote {
-		l.Remote = append(l.Remote, string(remote))
 	}
 	if len(s.SubscribeTo) > 0 {
 		l.SubscribeTo = map[string]string{}
@@ -213,4 +274,11 @@ func (s *foreignBusSpec) link() *Link {
 		l.SubscribeTo[string(m.Ours)] = string(m.Theirs)
 	}
 	return l
+}
+
+func texts[T ~string](values []T) (all []string) {
+	for _, v := range values {
+		all = append(all, string(v))
+	}
+	return all
 }

@@ -1,0 +1,143 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"busway/internal/codec"
+	"busway/internal/list"
+	"busway/internal/message"
+	"busway/internal/stream"
+	"busway/internal/topology"
+)
+
+// An Intake gathers what arrives over a bridged link, and places it a batch at a time, as any link's arrivals are
+// placed. One goroutine may use it, outside Do.
+type Intake struct {
+	gateway *Gateway
+	from    Source
+	items   []stream.Item
+	faults  map[int]error // by item
+	sinks   map[stream.Lane]*arrivals
+
+	retry   list.Task
+	retried signal
+}
+
+// NewIntake returns an empty intake, which must be closed. It may be called anywhere.
+func (g *Gateway) NewIntake() *Intake {
+	in := &Intake{gateway: g, from: Source{Bus: g.bus}, faults: map[int]error{}, sinks: map[stream.Lane]*arrivals{}, retried: newSignal()}
+	in.retry.Run = in.retried.raise
+	return in
+}
+
+// Len returns the number of messages in the batch.
+func (in *Intake) Len() int { return len(in.items) }
+
+// Add adds a whole message, with its level set, to the batch. A large one goes to disk now. With a fault, it is bound
+// for the link's exception destination.
+func (in *Intake) Add(ctx context.Context, to topology.Address, m message.Message, fault error) error {
+	if fault != nil {
+		in.faults[len(in.items)] = fault
+	}
+	rest := m.CutTail()
+	m.Target = to.Topic
+	if topology.IsTemporary(to.Destination) {
+		m.Target, to.Destination = to.Destination, topology.Route{Destination: to.Destination, Temporary: true}.Lane()
+	}
+	in.items = append(in.items, stream.Item{Kind: stream.MessageItem, Message: m,
+		Lane: stream.Lane{Bus: to.Bus, Destination: to.Destination, Priority: m.Priority, Level: m.Level}})
+	e, tail := in.gateway.engine, &in.items[len(in.items)-1].Message.Tail
+	for chunk := range slices.Chunk(rest, message.ChunkSize) {
+		err := in.when(ctx, func() string {
+			if e.set.Room(&e.unlimited, 0, &in.retry) == 0 {
+				return e.diskNearlyFull()
+			}
+			e.set.StageChunk(tail, chunk)
+			return ""
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Commit waits until there is some room for each message, places them all, and returns once that is durable. also, if
+// it is not nil, runs in the same unit of work. After an error, the batch may have been placed or not.
+func (in *Intake) Commit(ctx context.Context, also func()) error {
+	g, e := in.gateway, in.gateway.engine
+	var synced <-chan struct{}
+	e.MatchArrivals(in.from, in.items)
+	err := in.when(ctx, func() string {
+		clear(in.sinks)
+		for i := range in.items {
+			if reason := in.sink(i).Obstacle(&in.items[i], &in.retry); reason != "" {
+				return reason
+			}
+		}
+		for i := range in.items {
+			in.sink(i).Place(&in.items[i])
+		}
+		g.received += uint64(len(in.items))
+		if g.Save(receivedRecord, codec.AppendUint(nil, g.received)); also != nil {
+			also()
+		}
+		in.drop()
+		synced = e.Synced()
+		return ""
+	})
+	if err != nil {
+		return err
+	}
+	return Wait(ctx, synced)
+}
+
+func (in *Intake) sink(i int) *arrivals {
+	lane, fault := in.items[i].Lane, in.faults[i]
+	a := in.sinks[lane]
+	if a == nil {
+		a = in.gateway.engine.newArrivals(in.from, lane, true)
+		in.sinks[lane] = a
+	}
+	if fault != nil {
+		a = new(*a)
+		a.err = fmt.Errorf("%w: %w", errUnfit, fault)
+	}
+	return a
+}
+
+// when runs try inside Do until it gives no reason to wait. Nothing is tried once ctx has ended.
+func (in *Intake) when(ctx context.Context, try func() (reason string)) error {
+	g := in.gateway
+	for {
+		g.engine.Throttle(ctx.Done())
+		var err error
+		var reason string
+		g.engine.Do(func() {
+			if delete(g.held, in); ctx.Err() != nil {
+				err = context.Cause(ctx)
+			} else if reason = try(); reason != "" {
+				g.held[in] = reason
+			}
+		})
+		if reason == "" {
+			return err
+		}
+		_ = Wait(ctx, in.retried) // the next turn looks at ctx
+	}
+}
+
+func (in *Intake) drop() {
+	for i := range in.items {
+		in.gateway.engine.set.ReleaseTail(in.items[i].Message.Tail)
+	}
+	clear(in.items)
+	clear(in.faults)
+	in.items = in.items[:0]
+	in.retry.Cancel()
+}
+
+// Close drops whatever has not been placed.
+func (in *Intake) Close() { in.gateway.engine.Do(in.drop) }
