@@ -31,6 +31,18 @@ type Wishes struct {
 // Admit makes a message of the bytes that an application sent, which it keeps. whole says that they are all there;
 // otherwise the error may be ErrHeadIncomplete. The level is left for the route to decide.
 func Admit(data []byte, whole bool, now int64) (Message, Wishes, error) {
+	return admit(data, whole, now, isBusAnnotation)
+}
+
+// Adopt is Admit for a whole message that the bus itself has composed, and so keeps its MQAnnotation.
+func Adopt(data []byte, now int64) (Message, Wishes, error) {
+	return admit(data, true, now, isRouteAnnotation)
+}
+
+func isBusAnnotation(key []byte) bool { return isRouteAnnotation(key) || string(key) == MQAnnotation }
+
+// admit drops the annotations that forbidden picks.
+func admit(data []byte, whole bool, now int64, forbidden func(key []byte) bool) (Message, Wishes, error) {
 	m, w := Message{Data: data, Priority: DefaultPriority, Arrived: now}, Wishes{}
 	s, err := split(data, whole)
 	switch {
@@ -43,19 +55,19 @@ func Admit(data []byte, whole bool, now int64) (Message, Wishes, error) {
 	}
 
 	counted, headerErr := s.readHeader(&m, &w)
-	routed, annotationsErr := s.readAnnotations(&m, &w)
+	forged, annotationsErr := s.readAnnotations(&m, &w, forbidden)
 	if err := errors.Join(err, headerErr, annotationsErr, s.readProperties(&m, &w), s.checkAppProperties()); err != nil {
 		return m, w, err
 	}
 
-	// What earlier hops wrote on the message says nothing of this journey, and a route must not be forged.
+	// What earlier hops wrote on the message says nothing of this journey, and what only the bus may write must not be forged.
 	if counted {
 		s.head[headerSection] = s.appendList(nil, headerSection, [][]byte{fieldDeliveryCount: wire.AppendUint(nil, 0)})
 	}
-	if routed {
-		s.head[annotationsSection] = wire.EndMap(s.beginMap(nil, annotationsSection, isRouteAnnotation))
+	if forged {
+		s.head[annotationsSection] = wire.EndMap(s.beginMap(nil, annotationsSection, forbidden))
 	}
-	if counted || routed || s.head[deliveryAnnotationsSection] != nil {
+	if counted || forged || s.head[deliveryAnnotationsSection] != nil {
 		s.head[deliveryAnnotationsSection] = nil
 		m.Data = s.join()
 	}
@@ -83,13 +95,12 @@ func (s *sections) readHeader(m *Message, w *Wishes) (counted bool, err error) {
 	return r.Uint() != 0, r.Err()
 }
 
-func (s *sections) readAnnotations(m *Message, w *Wishes) (routed bool, err error) {
+func (s *sections) readAnnotations(m *Message, w *Wishes, forbidden func(key []byte) bool) (forged bool, err error) {
 	r := s.enter(annotationsSection)
 	for r.More() {
 		key, value := keyText(r.Raw()), wire.NewReader(r.Raw())
+		forged = forged || forbidden(key)
 		switch string(key) {
-		case RouteAnnotation:
-			routed = true
 		case jmsTypeAnnotation:
 			// Qpid JMS leaves the header out of a non-persistent message.
 			w.Level, w.HasPriority = cmp.Or(w.Level, ExpressNonpersistent), true
@@ -99,11 +110,11 @@ func (s *sections) readAnnotations(m *Message, w *Wishes) (routed bool, err erro
 			if at := value.Timestamp(); at > m.Arrived {
 				m.NotBefore = min(at, latest)
 			} else if value.Err() != nil {
-				return routed, fmt.Errorf("%s: %w", deliveryAtAnnotation, value.Err())
+				return forged, fmt.Errorf("%s: %w", deliveryAtAnnotation, value.Err())
 			}
 		}
 	}
-	return routed, r.Err()
+	return forged, r.Err()
 }
 
 func (s *sections) readProperties(m *Message, w *Wishes) error {

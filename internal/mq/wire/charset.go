@@ -90,7 +90,7 @@ func (c Coding) multibyte(set *charset) encoding.Encoding {
 	return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
 }
 
-// Decode returns text as UTF-8, which may alias it. It reports false unless AppendEncoded would give the same bytes back.
+// Decode returns text as UTF-8, which may alias it. It reports false unless Encode would give the same bytes back.
 func (c Coding) Decode(text []byte) ([]byte, bool) {
 	switch set := charsets[c.CCSID]; {
 	case set == nil:
@@ -107,31 +107,31 @@ func (c Coding) Decode(text []byte) ([]byte, bool) {
 		if err != nil || bytes.HasPrefix(decoded, []byte("\ufffe")) {
 			return nil, false
 		}
-		again, err := c.AppendEncoded(nil, decoded)
+		again, err := c.Encode(decoded)
 		return decoded, err == nil && bytes.Equal(again, text)
 	}
 }
 
-// AppendEncoded appends UTF-8 text in the CCSID, or says why it cannot be written so.
-func (c Coding) AppendEncoded(b, text []byte) ([]byte, error) {
+// Encode returns UTF-8 text in the CCSID, or says why it cannot be written so. The result may alias it.
+func (c Coding) Encode(text []byte) ([]byte, error) {
 	set := charsets[c.CCSID]
 	switch {
 	case set == nil:
 		return nil, fmt.Errorf("character set %d is not one that Busway can write", c.CCSID)
 	case set.asciiSafe && isASCII(text):
-		return append(b, text...), nil
+		return text, nil
 	case !utf8.Valid(text):
 		return nil, errors.New("the text is not valid UTF-8")
 	case c.CCSID == CCSIDUTF8:
-		return append(b, text...), nil
+		return text, nil
 	case set.page == nil:
 		encoded, err := c.multibyte(set).NewEncoder().Bytes(text)
 		if err != nil {
 			return nil, fmt.Errorf("character set %d lacks a character of the text", c.CCSID)
 		}
-		return append(b, encoded...), nil
+		return encoded, nil
 	}
-	b = slices.Grow(b, len(text))
+	b := make([]byte, 0, len(text))
 	for len(text) > 0 {
 		r, size := utf8.DecodeRune(text)
 		code, ok := set.page.code(r)

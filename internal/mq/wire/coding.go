@@ -74,19 +74,31 @@ func (c Coding) Encoding() uint32 {
 
 // Text reads a fixed-width field. A NUL ends it, and trailing blanks are dropped.
 func (c Coding) Text(field []byte) string {
+	var room [64]byte
+	return string(c.appendDecodedField(room[:0], field))
+}
+
+func (c Coding) appendDecodedField(b, field []byte) []byte {
 	if end := bytes.IndexByte(field, 0); end >= 0 {
 		field = field[:end]
 	}
-	set := c.names()
-	for blank := set.page.latin[' ']; len(field) > 0 && field[len(field)-1] == byte(blank); {
+	return c.appendDecoded(b, field)
+}
+
+// appendDecoded appends a field as UTF-8, without its trailing blanks.
+func (c Coding) appendDecoded(b, field []byte) []byte {
+	page := c.names().page
+	for len(field) >= 8 && string(field[len(field)-8:]) == string(page.blanks[:8]) {
+		field = field[:len(field)-8]
+	}
+	for len(field) > 0 && field[len(field)-1] == page.blanks[0] {
 		field = field[:len(field)-1]
 	}
 	if c.CCSID == CCSIDUTF8 && utf8.Valid(field) {
-		return string(field)
+		return append(b, field...)
 	}
-	var room [64]byte
-	text, _ := set.page.decode(room[:0], field)
-	return string(text)
+	b, _ = page.decode(b, field)
+	return b
 }
 
 // AppendText appends s as a field of the given width, cut or padded with blanks. A character that the CCSID lacks
