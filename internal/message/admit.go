@@ -31,18 +31,6 @@ type Wishes struct {
 // Admit makes a message of the bytes that an application sent, which it keeps. whole says that they are all there;
 // otherwise the error may be ErrHeadIncomplete. The level is left for the route to decide.
 func Admit(data []byte, whole bool, now int64) (Message, Wishes, error) {
-	return admit(data, whole, now, isBusAnnotation)
-}
-
-// Adopt is Admit for a whole message that the bus itself has composed, and so keeps its MQAnnotation.
-func Adopt(data []byte, now int64) (Message, Wishes, error) {
-	return admit(data, true, now, isRouteAnnotation)
-}
-
-func isBusAnnotation(key []byte) bool { return isRouteAnnotation(key) || string(key) == MQAnnotation }
-
-// admit drops the annotations that forbidden picks.
-func admit(data []byte, whole bool, now int64, forbidden func(key []byte) bool) (Message, Wishes, error) {
 	m, w := Message{Data: data, Priority: DefaultPriority, Arrived: now}, Wishes{}
 	s, err := split(data, whole)
 	switch {
@@ -55,17 +43,17 @@ func admit(data []byte, whole bool, now int64, forbidden func(key []byte) bool) 
 	}
 
 	counted, headerErr := s.readHeader(&m, &w)
-	forged, annotationsErr := s.readAnnotations(&m, &w, forbidden)
+	forged, annotationsErr := s.readAnnotations(&m, &w)
 	if err := errors.Join(err, headerErr, annotationsErr, s.readProperties(&m, &w), s.checkAppProperties()); err != nil {
 		return m, w, err
 	}
 
-	// What earlier hops wrote on the message says nothing of this journey, and what only the bus may write must not be forged.
+	// What earlier hops wrote on the message says nothing of this journey, and what only the bus writes must not be forged.
 	if counted {
 		s.head[headerSection] = s.appendList(nil, headerSection, [][]byte{fieldDeliveryCount: wire.AppendUint(nil, 0)})
 	}
 	if forged {
-		s.head[annotationsSection] = wire.EndMap(s.beginMap(nil, annotationsSection, forbidden))
+		s.head[annotationsSection] = wire.EndMap(s.beginMap(nil, annotationsSection, isBusAnnotation))
 	}
 	if counted || forged || s.head[deliveryAnnotationsSection] != nil {
 		s.head[deliveryAnnotationsSection] = nil
@@ -75,6 +63,15 @@ func admit(data []byte, whole bool, now int64, forbidden func(key []byte) bool) 
 		return m, w, errors.New("it has no sections")
 	}
 	return m, w, nil
+}
+
+func isBusAnnotation(key []byte) bool { return isRouteAnnotation(key) || string(key) == MQAnnotation }
+
+func groupHash(name []byte) uint32 {
+	if len(name) == 0 {
+		return 0
+	}
+	return max(crc32.ChecksumIEEE(name), 1)
 }
 
 func (s *sections) readHeader(m *Message, w *Wishes) (counted bool, err error) {
@@ -95,12 +92,13 @@ func (s *sections) readHeader(m *Message, w *Wishes) (counted bool, err error) {
 	return r.Uint() != 0, r.Err()
 }
 
-func (s *sections) readAnnotations(m *Message, w *Wishes, forbidden func(key []byte) bool) (forged bool, err error) {
+func (s *sections) readAnnotations(m *Message, w *Wishes) (forged bool, err error) {
 	r := s.enter(annotationsSection)
 	for r.More() {
 		key, value := keyText(r.Raw()), wire.NewReader(r.Raw())
-		forged = forged || forbidden(key)
 		switch string(key) {
+		case RouteAnnotation, MQAnnotation:
+			forged = true
 		case jmsTypeAnnotation:
 			// Qpid JMS leaves the header out of a non-persistent message.
 			w.Level, w.HasPriority = cmp.Or(w.Level, ExpressNonpersistent), true
@@ -126,9 +124,7 @@ func (s *sections) readProperties(m *Message, w *Wishes) error {
 		case fieldReplyTo:
 			w.HasReplyTo = r.Text() != nil
 		case fieldGroupID:
-			if group := r.Text(); len(group) > 0 {
-				m.Group = max(crc32.ChecksumIEEE(group), 1)
-			}
+			m.Group = groupHash(r.Text())
 		case fieldAbsoluteExpiry:
 			// A time to live wins, because it does not depend on the sender's clock.
 			if at := r.Timestamp(); at != 0 && m.Expires == 0 {

@@ -71,6 +71,19 @@ func (h *Head) Append(b []byte, now int64) []byte {
 	return h.appendProperties(h.appendAnnotations(wire.EndList(b, mark, fieldTTL+1)))
 }
 
+// Message returns the message whose data starts with what Append wrote. It has the envelope that Admit would give it,
+// and the level that its header implies.
+func (h *Head) Message(data []byte, now int64) Message {
+	m := Message{Data: data, Level: ExpressNonpersistent, Priority: h.Priority, Arrived: now, Expires: h.Expires}
+	if h.Durable {
+		m.Level = AssuredPersistent
+	}
+	if len(h.Group) > 0 {
+		m.Group = groupHash(bytes.Clone(h.Group)) // a copy, or all that h points to would escape to the heap
+	}
+	return m
+}
+
 func (h *Head) appendAnnotations(b []byte) []byte {
 	const jmsQueue = 0
 	b, mark := wire.BeginMap(wire.AppendDescriptor(b, wire.DescMessageAnnotations))

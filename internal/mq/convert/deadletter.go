@@ -20,6 +20,7 @@ const (
 // mqReasons are the nearest of MQ's reason codes to the bus's.
 var mqReasons = map[message.Reason]int32{
 	message.ReasonUnknownDestination: 2085, // MQRC_UNKNOWN_OBJECT_NAME
+	message.ReasonTooLarge:           2030, // MQRC_MSG_TOO_BIG_FOR_Q
 	message.ReasonSendNotAllowed:     2051, // MQRC_PUT_INHIBITED
 	message.ReasonLimit:              2053, // MQRC_Q_FULL
 	message.ReasonReliability:        2048, // MQRC_PERSISTENT_NOT_ALLOWED

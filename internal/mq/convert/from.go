@@ -24,25 +24,24 @@ func FromMQ(data []byte, c wire.Coding, replyAddress func(Name) string, now int6
 	if name := replyToOf(h.Descriptor); name.Queue != "" {
 		replyTo = replyAddress(name)
 	}
-	var composed []byte
-	// With no headers there is nothing that can fail.
-	for limit := maxHeaders; composed == nil; limit-- {
+	// Each try reads one header fewer. With none, there is nothing that can fail.
+	for limit := maxHeaders; ; limit-- {
 		p := readParts(h.Descriptor, h.Rest, limit)
-		composed, limit = p.compose(h.Rest[:len(h.Rest)-len(p.body)], replyTo, now), len(p.headers)
+		if m, ok := p.compose(h.Rest[:len(h.Rest)-len(p.body)], replyTo, now); ok {
+			return m, Name{h.RemoteQueue, h.RemoteManager}, nil
+		}
+		limit = len(p.headers)
 	}
-	m, wishes, err := message.Adopt(composed, now)
-	m.Level = wishes.Level
-	return m, Name{h.RemoteQueue, h.RemoteManager}, err
 }
 
-// compose returns the AMQP message, or nil if the headers cannot be understood or are too large.
-func (p *parts) compose(headers []byte, replyTo string, now int64) []byte {
+// compose returns the JMS message, unless the headers cannot be understood or are too large.
+func (p *parts) compose(headers []byte, replyTo string, now int64) (m message.Message, ok bool) {
 	if len(headers) > maxHeadSize {
-		return nil
+		return m, false
 	}
 	values, err := p.readFolders()
 	if err != nil {
-		return nil
+		return m, false
 	}
 	body := p.jmsBody(values.domain)
 	prefix := newKeptPrefix(body.class, p.md.Coding)
@@ -78,9 +77,9 @@ func (p *parts) compose(headers []byte, replyTo string, now int64) []byte {
 	const usualHeadSize = 850
 	b := head.Append(make([]byte, 0, usualHeadSize+len(replyTo)+2*len(headers)+len(body.data)), now)
 	if b, err = p.appendProperties(b, values.usr); err != nil || len(b) > maxHeadSize && len(p.headers) > 0 {
-		return nil
+		return m, false
 	}
-	return body.appendSections(b)
+	return head.Message(body.appendSections(b), now), true
 }
 
 const millisPerExpiryUnit = 100

@@ -24,7 +24,7 @@ const (
 	ccsidEBCDIC = 37
 )
 
-// A charset is what a CCSID stands for. UTF-8 has none of these set.
+// A charset is what a CCSID stands for. UTF-8 has neither a page nor a multibyte encoding.
 type charset struct {
 	page      *codePage
 	multibyte encoding.Encoding
@@ -38,8 +38,9 @@ var (
 	ascii    = charsets[ccsidASCII]
 )
 
-func allCharsets() map[int]*charset {
-	sets := map[int]*charset{CCSIDUTF8: {asciiSafe: true}, 1200: {wide: true}, 13488: {wide: true}, 17584: {wide: true}}
+// allCharsets returns a table by CCSID, and not a map, because every text field needs a look-up.
+func allCharsets() []*charset {
+	sets := []*charset{CCSIDUTF8: {asciiSafe: true}, 1200: {wide: true}, 13488: {wide: true}, 17584: {wide: true}}
 	addPage := func(ccsid int, runes [256]rune) {
 		ebcdic := runes[0x40] == ' '
 		sets[ccsid] = &charset{page: newCodePage(runes), ebcdic: ebcdic, asciiSafe: !ebcdic}
@@ -77,8 +78,15 @@ func allCharsets() map[int]*charset {
 	return sets
 }
 
+func (c Coding) charset() *charset {
+	if c.CCSID < 0 || c.CCSID >= len(charsets) {
+		return nil
+	}
+	return charsets[c.CCSID]
+}
+
 // Convertible reports whether a message's text can be read and written in the CCSID.
-func (c Coding) Convertible() bool { return charsets[c.CCSID] != nil }
+func (c Coding) Convertible() bool { return c.charset() != nil }
 
 func (c Coding) multibyte(set *charset) encoding.Encoding {
 	switch {
@@ -92,7 +100,7 @@ func (c Coding) multibyte(set *charset) encoding.Encoding {
 
 // Decode returns text as UTF-8, which may alias it. It reports false unless Encode would give the same bytes back.
 func (c Coding) Decode(text []byte) ([]byte, bool) {
-	switch set := charsets[c.CCSID]; {
+	switch set := c.charset(); {
 	case set == nil:
 		return nil, false
 	case c.CCSID == CCSIDUTF8:
@@ -114,7 +122,7 @@ func (c Coding) Decode(text []byte) ([]byte, bool) {
 
 // Encode returns UTF-8 text in the CCSID, or says why it cannot be written so. The result may alias it.
 func (c Coding) Encode(text []byte) ([]byte, error) {
-	set := charsets[c.CCSID]
+	set := c.charset()
 	switch {
 	case set == nil:
 		return nil, fmt.Errorf("character set %d is not one that Busway can write", c.CCSID)
@@ -132,13 +140,16 @@ func (c Coding) Encode(text []byte) ([]byte, error) {
 		return encoded, nil
 	}
 	b := make([]byte, 0, len(text))
-	for len(text) > 0 {
-		r, size := utf8.DecodeRune(text)
+	for at, size := 0, 0; at < len(text); at += size {
+		r := rune(text[at])
+		if size = 1; r >= utf8.RuneSelf {
+			r, size = utf8.DecodeRune(text[at:])
+		}
 		code, ok := set.page.code(r)
 		if !ok {
 			return nil, fmt.Errorf("character set %d lacks the character %U", c.CCSID, r)
 		}
-		b, text = append(b, code), text[size:]
+		b = append(b, code)
 	}
 	return b, nil
 }

@@ -19,14 +19,14 @@ const (
 )
 
 // Known reports whether names can be read and written in the CCSID.
-func (c Coding) Known() bool { return c.Convertible() && !charsets[c.CCSID].wide }
+func (c Coding) Known() bool { return c.Convertible() && !c.charset().wide }
 
 // EBCDIC reports whether the CCSID is an EBCDIC one.
 func (c Coding) EBCDIC() bool { return c.names().ebcdic }
 
 // names returns the character set for names. One that is not known is taken to agree with ASCII.
 func (c Coding) names() *charset {
-	if set := charsets[c.CCSID]; set != nil && set.page != nil {
+	if set := c.charset(); set != nil && set.page != nil {
 		return set
 	}
 	return ascii
