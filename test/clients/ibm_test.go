@@ -114,7 +114,7 @@ func checkMessageFromIBM(t *testing.T, data []byte, c wire.Coding) {
 	maps.Copy(properties, ibmProperties)
 	for name, want := range properties {
 		if got := a.ApplicationProperties[name]; !reflect.DeepEqual(got, want) {
-			t.Errorf("%+v: %s is %#v, want %#v, in %q", c, name, got, want, data[428:])
+			t.Errorf("%+v: %s is %#v, want %#v", c, name, got, want)
 		}
 	}
 

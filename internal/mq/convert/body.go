@@ -16,7 +16,7 @@ import (
 var domains = [...]string{message.JMSNone: "jms_none", message.JMSObject: "jms_object", message.JMSMap: "jms_map",
 	message.JMSBytes: "jms_bytes", message.JMSStream: "jms_stream", message.JMSText: "jms_text"}
 
-const javaObjectType = "application/x-java-serialized-object"
+const javaObjectType = "application/x-java-serialized-object" //nolint:misspell // a MIME type
 
 // contentTypes are those that Qpid JMS gives.
 var contentTypes = [len(domains)]string{message.JMSObject: javaObjectType, message.JMSBytes: "application/octet-stream"}

@@ -33,7 +33,7 @@ func TestJMSSeesTheDescriptor(t *testing.T) {
 }
 
 var chained = sample{coding: zOS, format: "MQHMDE", rest: slices.Concat(mde(zOS, "MQDEAD", "batch-9", 3, 0x18), dlh(zOS, "MQHRF2", 2053),
-	rfh2(zOS, "MQSTR", 1200, "<mcd><Msd>jms_text</Msd><Type>a&amp;b</Type></mcd>", "<jms><Tms>1234</Tms></jms>", "<other a='>'><x><x/></x></other>",
+	rfh2(zOS, 1200, "<mcd><Msd>jms_text</Msd><Type>a&amp;b</Type></mcd>", "<jms><Tms>1234</Tms></jms>", "<other a='>'><x><x/></x></other>",
 		`<usr> <s> a &lt; b & c&#x21;</s><n dt="i4">7</n><n>again</n><b dt='boolean'>1</b><none xsi:nil='true'/><bad dt='i1'>300</bad>`+
 			`<a_x0024_b dt='r8'>1.5</a_x0024_b><g><in>1</in></g><JMS_IBM_Format>forged</JMS_IBM_Format></usr>`), []byte("\x00h\x00i"))}
 

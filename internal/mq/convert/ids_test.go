@@ -28,7 +28,7 @@ func TestAJMSRequesterGetsItsOwnIDBack(t *testing.T) {
 func TestAnIDThatDoesNotFitIsHashedAndKeptWholeInTheMQRFH2(t *testing.T) {
 	long, seen := strings.Repeat("x", 30), map[string]bool{}
 	for _, id := range []any{long + "1", long + "2", "ID:" + uuid + ":1:1:1-268435456", "ID:" + uuid + ":1:1:1-01", strings.ToUpper(uuid),
-		"a", "a\x00", []byte(long), []byte{1}, "ID:AMQP_ULONG:1"} {
+		"a", "a\x01", []byte(long), []byte{1}, "ID:AMQP_ULONG:1"} {
 		a := &amqp.Message{Properties: &amqp.MessageProperties{CorrelationID: id}}
 		packed := string(send(t, admitted(t, a), Options{})[atCorrelID:][:24])
 		equal(t, "collides", seen[packed], false)

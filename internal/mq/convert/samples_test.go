@@ -73,13 +73,13 @@ func (s sample) bytes() []byte {
 		text{"20270115", 8}, text{"08000012", 8}, text{"orig", 4}, s.rest)
 }
 
-func rfh2(c wire.Coding, format string, ccsid int, folders ...string) []byte {
+func rfh2(c wire.Coding, ccsid int, folders ...string) []byte {
 	var variable []byte
 	for _, folder := range folders {
 		folder += "   "[:-len(folder)&3]
 		variable = append(variable, lay(c, len(folder), []byte(folder))...)
 	}
-	return lay(c, text{"RFH", 4}, 2, 36+len(variable), int(c.Encoding()), ccsid, text{format, 8}, 0, 1208, variable)
+	return lay(c, text{"RFH", 4}, 2, 36+len(variable), int(c.Encoding()), ccsid, text{"MQSTR", 8}, 0, 1208, variable)
 }
 
 func mde(c wire.Coding, format, group string, sequence, flags int) []byte {
@@ -94,7 +94,7 @@ func dlh(c wire.Coding, format string, reason int) []byte {
 // jmsSample is a message as MQ's JMS client sends it.
 func jmsSample(domain, body string, folders ...string) sample {
 	folders = slices.Insert(folders, 0, "<mcd><Msd>"+domain+"</Msd></mcd>")
-	return sample{format: "MQHRF2", rest: append(rfh2(linux, "MQSTR", 1208, folders...), body...)}
+	return sample{format: "MQHRF2", rest: append(rfh2(linux, 1208, folders...), body...)}
 }
 
 func address(n Name) string { return n.Queue + "@" + n.Manager + "@GATEWAY" }

@@ -124,7 +124,7 @@ func TestChangedPropertiesReachMQ(t *testing.T) {
 	plain := sample{format: "MQSTR", rest: []byte("x")}
 	sameBytes(t, changed(plain, Options{}), plain.bytes()[atMsgType:])
 	sameBytes(t, changed(plain, Options{RFH2: true}),
-		sample{format: "MQHRF2", rest: append(rfh2(linux, "MQSTR", 819, "<usr><n dt='i4'>8</n></usr>"), 'x')}.bytes()[atMsgType:])
+		sample{format: "MQHRF2", rest: append(rfh2(linux, 819, "<usr><n dt='i4'>8</n></usr>"), 'x')}.bytes()[atMsgType:])
 }
 
 func TestAChangedBodyReachesMQ(t *testing.T) {

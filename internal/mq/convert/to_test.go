@@ -39,7 +39,7 @@ func TestAJMSMessageInFull(t *testing.T) {
 		copy(last[12:], lay(c, 0x111, 1208))
 		sameBytes(t, send(t, m, Options{Coding: c, ReplyTo: replyTarget}), slices.Concat(start, last, []byte("é")))
 
-		last = rfh2(c, "MQSTR", 1208, "<mcd><Msd>jms_text</Msd><Type>order</Type></mcd>",
+		last = rfh2(c, 1208, "<mcd><Msd>jms_text</Msd><Type>order</Type></mcd>",
 			"<jms><Dst>queue://QM2/ORDERS</Dst><Rto>queue://QM1/REPLIES</Rto><Tms>1799999999990</Tms><Exp>1800000060000</Exp>"+
 				"<Cid>a&lt;b</Cid><Dlv>2</Dlv><Pri>6</Pri><Gid>g</Gid><Seq>2</Seq></jms>", "<usr><n dt='i8'>5</n></usr>")
 		copy(last[12:], lay(c, 0x111))
@@ -85,9 +85,9 @@ func TestBodiesToMQ(t *testing.T) {
 }
 
 func TestValuesSurviveMQ(t *testing.T) {
-	tricky := rapid.Map(rapid.SliceOf(rapid.SampledFrom([]string{"_x", "0041", "_", "$", "&", "amp;", "<", `"`, " ", "\x00", "é", "😀", "1"})),
+	tricky := rapid.Map(rapid.SliceOf(rapid.SampledFrom([]string{"_x", "0041", "_", "$", "&", "amp;", "<", `"`, " ", "\x01", "é", "😀", "1"})),
 		func(pieces []string) string { return strings.Join(pieces, "") })
-	texts := rapid.OneOf(rapid.String(), tricky)
+	texts := rapid.OneOf(rapid.String().Filter(func(s string) bool { return !strings.Contains(s, "\x00") }), tricky)
 	value := rapid.OneOf(texts.AsAny(), rapid.Bool().AsAny(), rapid.Int8().AsAny(), rapid.Int16().AsAny(), rapid.Int32().AsAny(),
 		rapid.Int64().AsAny(), rapid.Float32().AsAny(), rapid.Float64().AsAny(), rapid.SliceOfN(rapid.Byte(), 1, 40).AsAny(), rapid.Just[any](nil))
 	rapid.Check(t, func(r *rapid.T) {
@@ -113,6 +113,7 @@ func TestWhatMQCannotCarry(t *testing.T) {
 		"JMS_IBM_Report_COA: 0x1 has bits outside 0x700":       with("JMS_IBM_Report_COA", 1),
 		"JMS_IBM_Feedback: it is not a 32-bit integer":         with("JMS_IBM_Feedback", 1.5),
 		`property "list": MQ has no type for it`:               with("list", []any{1}),
+		"has a NUL character":                                  with("s", "a\x00"),
 		`property "": its name is empty`:                       with("", 1),
 		`an MQ map: the value name="k": MQ has no type for it`: {Value: map[string]any{"k": []any{1}}},
 		"an MQ map: a key is not a string":                     {Value: map[any]any{1: 1}},

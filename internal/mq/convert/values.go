@@ -141,14 +141,14 @@ func appendFloat(b []byte, x float64, bits int) []byte {
 const escapeStart = "_x"
 
 func isNameCharacter(r rune, first bool) bool {
-	const firstLetter, lastLetter = 0xc0, 0x2ff // and from Greek to the surrogates, but for punctuation and symbols
 	switch {
-	case 'a' <= r && r <= 'z', 'A' <= r && r <= 'Z', r == '_':
+	case 'a' <= r && r <= 'z', 'A' <= r && r <= 'Z', r == '_', r == '$': // XML forbids the last, but IBM's classes write it
 		return true
-	case r < firstLetter:
+	case r < 'À':
 		return !first && strings.ContainsRune("0123456789-.", r)
 	}
-	return r <= lastLetter && r != '×' && r != '÷' || 0x370 <= r && r <= 0x1fff && r != 0x37e || 0x3001 <= r && r <= 0xd7ff
+	// The ranges of XML 1.0, section 2.3, that hold the letters of living scripts.
+	return r <= 0x2ff && r != '×' && r != '÷' || 0x370 <= r && r <= 0x1fff && r != 0x37e || 0x3001 <= r && r <= 0xd7ff
 }
 
 // cutEscape reads an escaped character at the start of name. size is 0 if there is none.

@@ -40,8 +40,8 @@ var (
 
 func descriptorLayout(version int32, size int, moreIntegers ...Field) *Layout {
 	l := &Layout{Name: "MQMD", tag: "MD  ", version: version, size: size, encoding: integer(24), ccsid: integer(28), format: Field{32, 8}}
-	l.integers = append(moreIntegers,
-		MDReport, MDMsgType, MDExpiry, MDFeedback, l.encoding, l.ccsid, MDPriority, MDPersistence, MDBackoutCount, MDPutApplType)
+	l.integers = []Field{MDReport, MDMsgType, MDExpiry, MDFeedback, l.encoding, l.ccsid, MDPriority, MDPersistence, MDBackoutCount, MDPutApplType}
+	l.integers = append(l.integers, moreIntegers...)
 	l.texts = []Field{l.format, MDReplyToQ, MDReplyToQMgr, MDUserIdentifier, MDApplIdentityData, MDPutApplName, MDPutDate, MDPutTime,
 		MDApplOriginData}
 	return l

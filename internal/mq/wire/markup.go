@@ -3,7 +3,6 @@ package wire
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"strconv"
 	"unicode/utf8"
 )
@@ -181,18 +180,16 @@ func referent(name []byte) (rune, bool) {
 	return rune(n), err == nil && utf8.ValidRune(rune(n))
 }
 
-// AppendEscaped appends text as an element's content.
+// AppendEscaped appends text as an element's content. Control characters stay: IBM's classes refuse references to them.
 func AppendEscaped[T string | []byte](b []byte, text T) []byte {
 	for i := range len(text) {
-		switch c := text[i]; {
-		case c == '&':
+		switch c := text[i]; c {
+		case '&':
 			b = append(b, "&amp;"...)
-		case c == '<':
+		case '<':
 			b = append(b, "&lt;"...)
-		case c == '>':
+		case '>':
 			b = append(b, "&gt;"...)
-		case c < ' ' && !isSpace(c):
-			b = fmt.Appendf(b, "&#x%X;", c)
 		default:
 			b = append(b, c)
 		}

@@ -74,6 +74,9 @@ func (s *Structure) KeepFolder(f Folder) {
 // AddFolder adds a folder, given in UTF-8, to an MQRFH2.
 func (s *Structure) AddFolder(text []byte) error {
 	c, start := s.folderCoding(), len(s.Data)
+	if bytes.IndexByte(text, 0) >= 0 {
+		return errors.New("a property or an ID has a NUL character, which would end its MQRFH2 folder")
+	}
 	text, err := c.Encode(text)
 	if err != nil {
 		return fmt.Errorf("an MQRFH2 folder cannot be written: %w", err)

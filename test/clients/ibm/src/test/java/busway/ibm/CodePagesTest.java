@@ -14,7 +14,8 @@ class CodePagesTest {
 
     @ParameterizedTest
     @ValueSource(ints = {
-        37, 273, 277, 278, 280, 284, 285, 297, 500, 871, 1047, 1140, 1141, 1142, 1143, 1144, 1145, 1146, 1147, 1148, 1149
+        37, 273, 277, 278, 280, 284, 285, 297, 500, 871, 1047,
+        1140, 1141, 1142, 1143, 1144, 1145, 1146, 1147, 1148, 1149
     })
     void agrees(int ccsid) throws Exception {
         var codes = new byte[256 - BLANK];

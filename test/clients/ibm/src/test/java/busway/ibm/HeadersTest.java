@@ -17,9 +17,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.api.Test;
 
 /** IBM's header classes read the messages that ibm_test.go has written, and write the ones that it then reads. */
 @ParameterizedClass
@@ -132,14 +132,14 @@ record HeadersTest(int encoding, int ccsid) {
         rfh2.setCodedCharSetId(1208);
         rfh2.setFieldValue("mcd", "Msd", "jms_text");
         rfh2.setFieldValue("usr", "text", TEXT);
-        rfh2.setFieldValue("usr", "flag", true);
-        rfh2.setByteFieldValue("usr", "i1", (byte) -1);
+        rfh2.setFieldValue("usr", "flag", true, true);
+        rfh2.setFieldValue("usr", "i1", (byte) -1, true);
         rfh2.setShortFieldValue("usr", "i2", (short) -2);
         rfh2.setIntFieldValue("usr", "i4", -4);
         rfh2.setLongFieldValue("usr", "i8", Long.MIN_VALUE);
         rfh2.setFloatFieldValue("usr", "r4", 0.1f);
         rfh2.setDoubleFieldValue("usr", "r8", 1e300);
-        rfh2.setFieldValue("usr", "raw", new byte[] {0, -85});
+        rfh2.setFieldValue("usr", "raw", new byte[] {0, -85}, true);
         rfh2.setFieldValue("usr", "a$b", "dollar");
 
         try (var out = new DataOutputStream(Files.newOutputStream(file("ibm")))) {
