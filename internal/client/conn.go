@@ -46,7 +46,10 @@ func (e *ConnectError) Unwrap() error { return e.Err }
 
 var defaultPorts = map[string]string{"amqp": "5672", "amqps": "5671"}
 
-func connect(ctx context.Context, rawURL, clientID string) (*amqp.Conn, error) {
+// Connect connects and logs in, for a caller that will serve the connection itself.
+func Connect(ctx context.Context, rawURL string, o ConnOptions) (*amqp.Conn, error) {
+	ctx, cancel := withAnswerTimeout(ctx)
+	defer cancel()
 	if !strings.Contains(rawURL, "://") {
 		rawURL = "amqp://" + rawURL
 	}
@@ -55,11 +58,7 @@ func connect(ctx context.Context, rawURL, clientID string) (*amqp.Conn, error) {
 		return nil, ErrURL
 	}
 	address := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPorts[u.Scheme]))
-	dial := new(net.Dialer).DialContext
-	if u.Scheme == "amqps" {
-		dial = new(tls.Dialer).DialContext
-	}
-	nc, err := dial(ctx, "tcp", address)
+	nc, err := o.dial(ctx, address, u)
 	if err != nil {
 		if op, ok := errors.AsType[*net.OpError](err); ok {
 			err = op.Err
@@ -68,10 +67,10 @@ func connect(ctx context.Context, rawURL, clientID string) (*amqp.Conn, error) {
 	}
 	password, _ := u.User.Password()
 	config := amqp.Config{
-		ContainerID: cmp.Or(clientID, uniqueName()), IdleTimeout: idleTimeout,
+		ContainerID: cmp.Or(o.ClientID, uniqueName()), IdleTimeout: cmp.Or(o.IdleTimeout, idleTimeout),
 		Hostname: u.Hostname(), User: u.User.Username(), Password: password,
 	}
-	if clientID != "" {
+	if o.ClientID != "" {
 		config.DesiredCapabilities = wire.Symbols{"sole-connection-for-container"}
 	}
 	conn, err := amqp.Connect(ctx, nc, config)
@@ -81,16 +80,36 @@ func connect(ctx context.Context, rawURL, clientID string) (*amqp.Conn, error) {
 	return conn, nil
 }
 
+func (o *ConnOptions) dial(ctx context.Context, address string, u *url.URL) (nc net.Conn, err error) {
+	if o.Dial != nil {
+		nc, err = o.Dial(ctx, address)
+	} else {
+		nc, err = new(net.Dialer).DialContext(ctx, "tcp", address)
+	}
+	if err != nil || u.Scheme != "amqps" {
+		return nc, err
+	}
+	secure := tls.Client(nc, &tls.Config{ServerName: u.Hostname()})
+	if err := secure.HandshakeContext(ctx); err != nil {
+		_ = nc.Close()
+		return nil, err
+	}
+	return secure, nil
+}
+
 func uniqueName() string { return "busway-" + rand.Text() }
 
 func withAnswerTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, answerTimeout, errNoAnswer)
 }
 
-// ConnOptions say who a connection is, and how eagerly it reads.
+// ConnOptions say who a connection is, how it is made, and how eagerly it reads.
 type ConnOptions struct {
 	ClientID string        // that no other connection may have, and that scopes subscriptions; "" is none
 	Gather   time.Duration // pause after a small read, which trades latency for larger batches and less CPU
+
+	IdleTimeout time.Duration                                               // how long the broker may be silent; 0 is a minute
+	Dial        func(ctx context.Context, address string) (net.Conn, error) // nil is TCP
 }
 
 // A Conn is a connection with one session, which its links share. Any goroutine may open links on it.
@@ -113,9 +132,7 @@ type Conn struct {
 
 // Dial connects to the broker at url.
 func Dial(ctx context.Context, url string, o ConnOptions) (*Conn, error) {
-	ctx, cancel := withAnswerTimeout(ctx)
-	defer cancel()
-	conn, err := connect(ctx, url, o.ClientID)
+	conn, err := Connect(ctx, url, o)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,10 @@ import (
 
 const (
 	defaultPrefetch = 4096
+	// firstPrefetch is what PrefetchBytes allows before any size is known.
+	firstPrefetch = 8
+	// keptBytes is the largest buffer that is used again.
+	keptBytes = 16 << 20
 	// inboxBytes is how much may wait for Fetch before a Receiver stops reading. Credit alone does not bound bytes, but
 	// is all that a shared connection has, since its other links wait for answers.
 	inboxBytes = 1 << 20
@@ -23,9 +27,13 @@ var ErrEnd = errors.New("the queue has no more messages")
 type ReceiverOptions struct {
 	Limit    int // messages to ask for in all; 0 is any number
 	Prefetch int // messages that may be on their way or not yet accepted; 0 is 4096
+	// PrefetchBytes, unless 0, lowers Prefetch to as many messages of the recent size as fit in it.
+	PrefetchBytes  int
+	MaxMessageSize uint64 // a larger message ends the link; 0 is no limit
 
 	Selector string
 	Browse   bool // look at a queue's messages without taking them
+	Queue    bool // mark the address as a queue
 	Topic    bool // mark the address as a topic, as a Subscription does too
 
 	Subscription    string // its name, within the connection's client ID if there is one
@@ -47,6 +55,7 @@ type Receiver struct {
 	partial         []byte // the fragments so far of a message in several frames
 	taken, accepted int    // taken includes that message
 	drainTo         int    // what taken will be if a browser's last drain uses all its credit
+	recentSize      int    // of the largest message, fading with each smaller one
 	closing         bool
 }
 
@@ -70,7 +79,7 @@ func NewReceiver(ctx context.Context, url, address string, o ReceiverOptions) (*
 // Receiver attaches to address.
 func (c *Conn) Receiver(ctx context.Context, address string, o ReceiverOptions) (*Receiver, error) {
 	o.Prefetch = cmp.Or(o.Prefetch, defaultPrefetch)
-	r := &Receiver{options: o}
+	r := &Receiver{options: o, recentSize: o.PrefetchBytes / firstPrefetch}
 	if err := r.open(ctx, c, c.receiverAttach(address, &o), r); err != nil {
 		return nil, err
 	}
@@ -89,7 +98,7 @@ func (r *Receiver) Fetch(ctx context.Context) ([][]byte, error) {
 		}
 		var atEnd bool
 		r.conn.amqp.Do(func() {
-			r.fetched, r.inbox = r.inbox, inbox{r.fetched.data[:0], r.fetched.deliveries[:0]}
+			r.fetched, r.inbox = r.inbox, inbox{emptied(r.fetched.data), r.fetched.deliveries[:0]}
 			atEnd = r.taken < r.drainTo && !r.link.Draining() && !r.hasEnded()
 			r.grant()
 			r.conn.resume()
@@ -135,6 +144,10 @@ func (r *Receiver) Close() error { return r.leave(!r.options.Durable) }
 // Unsubscribe is Close, but deletes a durable subscription.
 func (r *Receiver) Unsubscribe() error { return r.leave(true) }
 
+// Disconnect closes the Receiver's connection, in a few seconds at most. It returns why that ended, if it was not in
+// good order.
+func (r *Receiver) Disconnect() error { return r.conn.Close() }
+
 func (r *Receiver) leave(closed bool) error {
 	r.conn.amqp.Do(func() {
 		r.closing = true
@@ -146,14 +159,18 @@ func (r *Receiver) leave(closed bool) error {
 // grant tops up the credit, in steps large enough to be worth a frame. A browser drains each step, and has reached the
 // end when one leaves credit unused.
 func (r *Receiver) grant() {
-	want := r.options.Prefetch - (r.taken - r.accepted)
+	prefetch := r.options.Prefetch
+	if r.options.PrefetchBytes > 0 {
+		prefetch = min(prefetch, r.options.PrefetchBytes/(r.recentSize+1)+1)
+	}
+	want := prefetch - (r.taken - r.accepted)
 	if r.options.Limit > 0 {
 		want = min(want, r.options.Limit-r.taken)
 	}
 	switch credit := int(r.link.Credit()); {
 	case want <= credit:
 	case !r.options.Browse:
-		if want-credit >= r.options.Prefetch/4 || credit == 0 {
+		if want-credit >= prefetch/4 || credit == 0 {
 			r.link.SetCredit(uint32(want))
 		}
 	case r.taken == r.drainTo && !r.link.Draining():
@@ -161,6 +178,13 @@ func (r *Receiver) grant() {
 		r.link.SetCredit(uint32(want))
 		r.link.Drain()
 	}
+}
+
+func emptied(buffer []byte) []byte {
+	if cap(buffer) > keptBytes {
+		return nil
+	}
+	return buffer[:0]
 }
 
 // Flow implements amqp.LinkHandler.
@@ -171,7 +195,7 @@ func (r *Receiver) Transfer(_ *amqp.Link, f amqp.Fragment) {
 	r.conn.lastRead += len(f.Payload)
 	if f.First {
 		r.taken++
-		r.partial = r.partial[:0]
+		r.partial = emptied(r.partial)
 	}
 	switch {
 	case r.closing:
@@ -184,8 +208,9 @@ func (r *Receiver) Transfer(_ *amqp.Link, f amqp.Fragment) {
 		in := &r.inbox
 		in.data = append(append(in.data, r.partial...), f.Payload...)
 		in.deliveries = append(in.deliveries, delivery{f.ID, f.Settled, len(in.data)})
+		r.recentSize = max(len(r.partial)+len(f.Payload), r.recentSize-r.recentSize/8)
 		r.touch()
-		if r.alone && len(in.data) >= inboxBytes {
+		if r.alone && len(in.data) >= max(inboxBytes, 2*r.options.PrefetchBytes) {
 			r.conn.full.Store(true)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 // The capabilities by which JMS clients say what a link is for.
 const (
+	queueCapability  wire.Symbol = "queue"
 	topicCapability  wire.Symbol = "topic"
 	sharedCapability wire.Symbol = "shared"
 	globalCapability wire.Symbol = "global" // the subscription belongs to no client ID
@@ -17,7 +18,10 @@ const (
 // receiverAttach asks for a receiver as Qpid JMS would, since that is what brokers understand.
 func (c *Conn) receiverAttach(address string, o *ReceiverOptions) wire.Attach {
 	source := &wire.Source{Address: address}
-	attach := wire.Attach{Name: o.Subscription, Role: wire.Receiver, Source: source, Target: &wire.Target{}}
+	attach := wire.Attach{Name: o.Subscription, Role: wire.Receiver, Source: source, Target: &wire.Target{}, MaxMessageSize: o.MaxMessageSize}
+	if o.Queue {
+		source.Capabilities = wire.Symbols{queueCapability}
+	}
 	if o.Selector != "" {
 		source.Filters = []wire.Filter{wire.NewFilter("jms-selector", wire.DescSelectorFilter, o.Selector)}
 	}

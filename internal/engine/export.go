@@ -68,6 +68,10 @@ func (x *Export) Hold(lane stream.Lane, reason string) {
 // Resume lets a held lane go on from its first message.
 func (x *Export) Resume(lane stream.Lane) { x.Hold(lane, "") }
 
+// Slow gives no more of a lane that is not held until about half of its unconfirmed messages are confirmed. It keeps a
+// slow lane from taking the whole window. Resuming does that, since it starts the lane's allowance afresh.
+func (x *Export) Slow(lane stream.Lane) { x.Resume(lane) }
+
 // Close takes back all that is not confirmed.
 func (x *Export) Close() { x.outlet.Close() }
 
