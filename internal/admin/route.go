@@ -2,8 +2,7 @@ package admin
 
 import (
 	"cmp"
-	"encoding/json"
-	"net/http"
+	"context"
 	"slices"
 
 	"busway/internal/admin/api"
@@ -11,12 +10,12 @@ import (
 	"busway/internal/topology"
 )
 
-// serveRoute answers 200 even if the address does not resolve: that is an explanation too.
-func (a *Admin) serveRoute(w http.ResponseWriter, r *http.Request) {
-	query := r.URL.Query()
-	route := explainRoute(a.Engine.Bus, a.Engine.Self.Name, query.Get("address"), query.Get("topic") == "true")
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(route) // an error only says that the client has gone
+// route gives no error if the address does not resolve: that is an explanation too.
+func (a *Admin) route(_ context.Context, query struct {
+	Address string `query:"address"`
+	Topic   bool   `query:"topic" doc:"A client would mark the address as a topic"`
+}) (api.Route, error) {
+	return explainRoute(a.Engine.Bus, a.Engine.Self.Name, query.Address, query.Topic), nil
 }
 
 func explainRoute(bus *topology.Bus, self, address string, markedTopic bool) api.Route {

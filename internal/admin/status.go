@@ -1,9 +1,8 @@
 package admin
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -17,11 +16,7 @@ import (
 // answerTimeout is how long another engine has to give its part of the status.
 const answerTimeout = 3 * time.Second
 
-// Answer answers another engine's call with this engine's part of the status.
-func (a *Admin) Answer([]byte) []byte {
-	answer, _ := json.Marshal(a.ownStatus()) // plain structs always encode
-	return answer
-}
+var statusCall = newCall("status", func(a *Admin, _ context.Context, _ struct{}) (api.Status, error) { return a.ownStatus(), nil })
 
 // Status asks every engine of the bus for its part. One that does not answer is shown as unreachable.
 func (a *Admin) Status(ctx context.Context) api.Status {
@@ -48,24 +43,27 @@ func (a *Admin) Status(ctx context.Context) api.Status {
 		if link.Pattern {
 			continue
 		}
-		unknown := api.Link{Bus: link.Bus, Gateway: link.Gateway, State: api.StateUnknown, Reason: "its gateway " + link.Gateway + " cannot be reached"}
-		status.Links = append(status.Links, cmp.Or(links[link.Bus], unknown))
+		known, ok := links[link.Bus]
+		if !ok {
+			known = api.Link{Bus: link.Bus, Gateway: link.Gateway, State: api.StateUnknown, Reason: "its gateway " + link.Gateway + " cannot be reached"}
+		}
+		status.Links = append(status.Links, known)
 		delete(links, link.Bus)
 	}
 	for _, matched := range slices.Sorted(maps.Keys(links)) {
 		status.Links = append(status.Links, links[matched])
 	}
+	for i, link := range status.Links {
+		status.Links[i].Kind = bus.Link(link.Bus).Kind()
+	}
 	slices.SortFunc(status.Points, func(a, b api.Point) int { return strings.Compare(a.ID, b.ID) })
 	return status
 }
 
-func (a *Admin) statusOf(ctx context.Context, name string) (part api.Status) {
-	if name == a.Engine.Self.Name {
-		return a.ownStatus()
-	}
-	answer, err := a.Peers.Call(ctx, name, []byte(api.StatusPath))
-	if err == nil {
-		err = json.Unmarshal(answer, &part)
+func (a *Admin) statusOf(ctx context.Context, name string) api.Status {
+	part, err := statusCall.at(ctx, a, name, struct{}{})
+	if u, ok := errors.AsType[unreachable](err); ok {
+		err = u.cause
 	}
 	if err != nil {
 		return api.Status{Engines: []api.Engine{{Name: name, State: api.StateUnreachable, Reason: err.Error()}}}
@@ -76,9 +74,7 @@ func (a *Admin) statusOf(ctx context.Context, name string) (part api.Status) {
 func (a *Admin) ownStatus() api.Status {
 	e := a.Engine
 	status := api.Status{Bus: e.Bus.Name, Engines: []api.Engine{{Name: e.Self.Name, State: api.StateRunning}}}
-	for _, l := range a.Peers.Links() {
-		status.Links = append(status.Links, api.Link{Bus: l.Bus, Gateway: e.Self.Name, State: l.State, Reason: l.Reason})
-	}
+	status.Links = a.ownLinks()
 	var points []engine.PointStatus
 	var now int64
 	e.Do(func() { points, now = e.Points(), e.Now() })

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math"
 	"time"
 	"unicode/utf8"
@@ -79,7 +80,7 @@ func formatMessage(out *bytes.Buffer, encoded []byte) error {
 	return writeJSON(out, &line)
 }
 
-func writeJSON(out *bytes.Buffer, v any) error {
+func writeJSON(out io.Writer, v any) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(v)

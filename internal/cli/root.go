@@ -53,8 +53,18 @@ Every flag can also be set in the environment: --url as BUSWAY_URL, --reply-to a
 		newBenchCommand(),
 		newStatusCommand(),
 		newRouteCommand(),
+		newLinkCommand(),
+		newMQCommand(),
 	)
 	return root
+}
+
+// group returns a command that only has subcommands. One that is misspelt is an error, not a request for help.
+func group(name, short, example string, subcommands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Example: example, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(subcommands...)
+	return cmd
 }
 
 // setFromEnvironment gives each flag that the command line left out the value of its BUSWAY_ variable.

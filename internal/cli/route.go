@@ -14,8 +14,8 @@ import (
 )
 
 func newRouteCommand() *cobra.Command {
-	var admin string
-	var asJSON, markedTopic bool
+	var admin adminClient
+	var markedTopic bool
 	cmd := &cobra.Command{
 		Use:   "route ADDRESS",
 		Short: "Explain how an address resolves, and which way a message would go",
@@ -30,22 +30,14 @@ The engine knows only its own bus, so the answer ends at a link. The exit code i
 			if markedTopic {
 				query.Set("topic", "true")
 			}
-			var route api.Route
-			answer, err := getFromAdmin(cmd.Context(), admin, api.RoutePath+"?"+query.Encode(), &route)
-			if err != nil {
-				return err
-			}
-			if !asJSON {
-				answer = formatRoute(route)
-			}
-			if err := writeText(cmd.OutOrStdout(), answer); err != nil || route.Error == "" {
+			route, err := show(cmd, &admin, api.RoutePath+"?"+query.Encode(), nil, formatRoute)
+			if err != nil || route.Error == "" {
 				return err
 			}
 			return errors.New(route.Error)
 		},
 	}
-	cmd.Flags().StringVar(&admin, "admin", "http://127.0.0.1:8672", "`URL` of an engine's admin address")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the engine's answer as JSON")
+	admin.addFlags(cmd)
 	cmd.Flags().BoolVar(&markedTopic, "topic", false, "mark the address as a topic, as a JMS Topic is")
 	return cmd
 }

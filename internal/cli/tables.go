@@ -16,12 +16,15 @@ func formatStatus(s api.Status) []byte {
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "Bus %s\n", printable(s.Bus))
 
-	var engines, links, points, subscriptions, requests [][]string
+	var engines, links, channels, points, subscriptions, requests [][]string
 	for _, e := range s.Engines {
 		engines = append(engines, []string{e.Name, withReason(e.State, e.Reason)})
 	}
 	for _, l := range s.Links {
 		links = append(links, []string{l.Bus, l.Gateway, withReason(l.State, l.Reason)})
+		for _, c := range l.Channels {
+			channels = append(channels, []string{c.Name, c.Role, fmt.Sprint(c.NextSequence), c.LastLUWID, withReason(c.State, c.Reason)})
+		}
 	}
 	var inDoubt int64
 	for _, p := range s.Points {
@@ -38,6 +41,7 @@ func formatStatus(s api.Status) []byte {
 	}
 	writeTable(&out, "ENGINE\tSTATE", engines)
 	writeTable(&out, "LINK TO\tGATEWAY\tSTATE", links)
+	writeTable(&out, "MQ CHANNEL\tROLE\tNEXT\tLAST BATCH\tSTATE", channels)
 	writeTable(&out, "POINT\tDEPTH\tOLDEST\tNOTES", points)
 	writeTable(&out, "SUBSCRIPTION\tTOPIC\tDEPTH\tOLDEST\tNOTES", subscriptions)
 	writeTable(&out, "REQUEST AT\tCONSUMER\tCREDIT\tAGE\tSELECTOR", requests)

@@ -10,7 +10,7 @@ import (
 )
 
 // ErrLinkStopped is the cause with which a link's context ends when an operator stops it.
-var ErrLinkStopped = errors.New("stopped by an operator; `busway link start` starts it")
+var ErrLinkStopped = errors.New("an operator has stopped it; `busway link start` starts it")
 
 // The states of a link, and of an MQ channel.
 const (
@@ -85,6 +85,10 @@ func (g *Gateway) outbound() *Outbound { return g.engine.Outbound(Peer{Name: g.b
 
 // Stopped reports whether an operator has stopped the link.
 func (g *Gateway) Stopped() bool { return g.stopped }
+
+func (e *Engine) linkStopped(bus string) bool {
+	return e.gateways[bus] != nil && e.gateways[bus].stopped
+}
 
 // SetStopped stops the link or starts it. That outlasts a restart.
 func (g *Gateway) SetStopped(stopped bool) {

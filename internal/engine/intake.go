@@ -15,6 +15,9 @@ import (
 // An Intake gathers what arrives over a bridged link, and places it a batch at a time, as any link's arrivals are
 // placed. One goroutine may use it, outside Do.
 type Intake struct {
+	// OnWait, if set, is called when the intake starts to wait for room.
+	OnWait func()
+
 	gateway *Gateway
 	from    Source
 	items   []stream.Item
@@ -111,7 +114,7 @@ func (in *Intake) sink(i int) *arrivals {
 // when runs try inside Do until it gives no reason to wait. Nothing is tried once ctx has ended.
 func (in *Intake) when(ctx context.Context, try func() (reason string)) error {
 	g := in.gateway
-	for {
+	for waited := false; ; waited = true {
 		g.engine.Throttle(ctx.Done())
 		var err error
 		var reason string
@@ -124,6 +127,9 @@ func (in *Intake) when(ctx context.Context, try func() (reason string)) error {
 		})
 		if reason == "" {
 			return err
+		}
+		if !waited && in.OnWait != nil {
+			in.OnWait()
 		}
 		_ = Wait(ctx, in.retried) // the next turn looks at ctx
 	}

@@ -235,8 +235,8 @@ func (o *Outbound) down() string {
 		return ""
 	case o.peer.Foreign && bus.Link(o.peer.Name) == nil, !o.peer.Foreign && bus.Engine(o.peer.Name) == nil:
 		return o.peer.String() + " is no longer in the bus file"
-	case o.peer.Foreign && o.engine.gateways[o.peer.Name] != nil && o.engine.gateways[o.peer.Name].stopped:
-		return o.peer.String() + " is " + ErrLinkStopped.Error()
+	case o.peer.Foreign && o.engine.linkStopped(o.peer.Name):
+		return o.peer.String() + " is down: " + ErrLinkStopped.Error()
 	default:
 		return o.peer.String() + " is down: " + cmp.Or(o.Obstacle, "connecting")
 	}

@@ -5,6 +5,7 @@ package peer
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net"
 	"sync"
 
@@ -16,7 +17,7 @@ type Config struct {
 	Engine *engine.Engine
 	Dial   func(ctx context.Context, address string) (net.Conn, error)
 	// Answer answers a call from another engine of the bus.
-	Answer func(request []byte) []byte
+	Answer func(ctx context.Context, request []byte) []byte
 }
 
 // A Door joins an engine to its neighbours: every other engine of its bus, and the foreign buses that it is the
@@ -81,7 +82,9 @@ func (d *Door) neighbour(peer engine.Peer) (*neighbour, error) {
 	}
 	n := newNeighbour(d, peer, addresses)
 	d.neighbours[peer] = n
-	if d.start(func(ctx context.Context) { d.request(ctx, n) }); len(addresses) > 0 {
+	if d.start(func(ctx context.Context) { d.request(ctx, n) }); peer.Foreign {
+		d.start(n.runLink)
+	} else {
 		d.start(n.dial)
 	}
 	return n, nil
@@ -118,8 +121,9 @@ func (d *Door) Wait() {
 // Links returns the state of each link that this engine is the gateway for.
 func (d *Door) Links() (links []engine.LinkState) {
 	d.mu.Lock()
-	defer d.mu.Unlock()
-	for peer, n := range d.neighbours {
+	neighbours := maps.Clone(d.neighbours)
+	d.mu.Unlock()
+	for peer, n := range neighbours {
 		if peer.Foreign {
 			links = append(links, n.linkState())
 		}

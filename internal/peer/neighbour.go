@@ -36,11 +36,16 @@ type state struct {
 const connecting = "connecting"
 
 func newNeighbour(d *Door, peer engine.Peer, addresses []string) *neighbour {
-	n := &neighbour{door: d, peer: peer, addresses: addresses, current: state{reason: connecting, changed: make(chan struct{})}}
-	if len(addresses) == 0 {
-		n.current.reason = "waiting for " + peer.Name + " to dial"
-	}
+	n := &neighbour{door: d, peer: peer, addresses: addresses}
+	n.current = state{reason: n.firstReason(), changed: make(chan struct{})}
 	return n
+}
+
+func (n *neighbour) firstReason() string {
+	if len(n.addresses) == 0 {
+		return "waiting for " + n.peer.Name + " to dial"
+	}
+	return connecting
 }
 
 func (n *neighbour) state() state {
@@ -57,7 +62,45 @@ func (n *neighbour) linkState() engine.LinkState {
 	} else if len(n.addresses) > 0 {
 		link.State = engine.LinkRetrying
 	}
+	if n.stopped() {
+		link.State, link.Reason = engine.LinkStopped, engine.ErrLinkStopped.Error()
+	}
 	return link
+}
+
+// stopped reports whether the neighbour is behind a link that an operator has stopped.
+func (n *neighbour) stopped() (stopped bool) {
+	if e := n.door.Engine; n.peer.Foreign {
+		e.Do(func() { stopped = e.Gateway(n.peer.Name).Stopped() })
+	}
+	return stopped
+}
+
+// runLink dials a foreign bus, or waits for it to, whenever its link is not stopped.
+func (n *neighbour) runLink(ctx context.Context) {
+	var gateway *engine.Gateway
+	n.door.Engine.Do(func() { gateway = n.door.Engine.Gateway(n.peer.Name) })
+	n.heedStop()
+	gateway.WhileStarted(ctx, func(ctx context.Context) {
+		n.replace(nil, nil, n.firstReason())
+		defer n.heedStop()
+		defer context.AfterFunc(ctx, n.heedStop)()
+		if len(n.addresses) > 0 {
+			n.dial(ctx)
+		}
+		<-ctx.Done()
+	})
+}
+
+// heedStop ends the connection if the link is stopped.
+func (n *neighbour) heedStop() {
+	if old := n.state().conn; n.stopped() && n.replace(old, nil, engine.ErrLinkStopped.Error()) && old != nil {
+		old.Close(n.stoppedError())
+	}
+}
+
+func (n *neighbour) stoppedError() *wire.Error {
+	return wire.Errorf(wire.CondConnectionForced, "an operator of %s has stopped the link", n.door.Engine.Bus.Name)
 }
 
 // replace changes the state, if the connection in use is still old.
@@ -121,6 +164,10 @@ func (d *Door) Serve(conn *amqp.Conn) error {
 		conn.Refuse(wire.Errorf(wire.CondNotAllowed, "%v", err))
 		return err
 	}
+	if n.stopped() {
+		conn.Refuse(n.stoppedError())
+		return engine.ErrLinkStopped
+	}
 	conn.Offer(nil, d.greeting().properties())
 	n.serve(&connection{Conn: conn, door: d, remote: g})
 	return nil
@@ -148,6 +195,7 @@ func (n *neighbour) serve(c *connection) {
 		}
 		break
 	}
+	n.door.tasks.Go(n.heedStop) // the link may have been stopped during the handshake
 	err := c.Serve(c)
 	if err == nil {
 		err = errors.New("the connection was closed")
@@ -199,7 +247,10 @@ func (n *neighbour) dialOnce(ctx context.Context) bool {
 			failures = append(failures, fmt.Errorf("dial %s: %w", address, engine.Plainly(err)))
 			continue
 		}
-		defer context.AfterFunc(ctx, func() { c.Close(Stopping(n.door.Engine)) })()
+		defer context.AfterFunc(ctx, func() {
+			n.heedStop()
+			c.Close(Stopping(n.door.Engine))
+		})()
 		n.serve(c)
 		return true
 	}

@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"sync"
-	"syscall"
 	"time"
 
 	"busway/internal/admin"
@@ -32,13 +31,13 @@ type Server struct {
 	peers        *peer.Door
 	amqpListener net.Listener
 	httpListener net.Listener // nil if it has no admin address
-	connections  chan struct{}
+	bridges      *bridges
 }
 
 // Open opens an engine's store, under dataDir, and binds its addresses. Serve or Close must follow.
 func Open(ctx context.Context, w World, which topology.Selection, dataDir string) (_ *Server, err error) {
 	bus, self := which.Bus, which.Engine
-	s := &Server{connections: make(chan struct{}, MaxConnections)}
+	s := &Server{bridges: new(bridges)}
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("%s@%s: %w", self.Name, bus.Name, errors.Join(err, s.Close()))
@@ -63,21 +62,13 @@ func Open(ctx context.Context, w World, which topology.Selection, dataDir string
 	if err != nil {
 		return nil, fmt.Errorf("cannot start from %s: %w", dir, err)
 	}
-	s.Admin = &admin.Admin{Engine: s.Engine}
+	if s.bridges, err = openBridges(ctx, w, s.Engine); err != nil {
+		return nil, err
+	}
+	s.Admin = &admin.Admin{Engine: s.Engine, Bridges: s.bridges}
 	s.peers = peer.NewDoor(peer.Config{Engine: s.Engine, Dial: w.Dial, Answer: s.Admin.Answer})
 	s.Admin.Peers = s.peers
 	return s, nil
-}
-
-func listen(ctx context.Context, w World, address, key string) (net.Listener, error) {
-	l, err := w.Listen(ctx, address)
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("%s is already in use, perhaps by another Busway or another broker: stop that program, "+
-			"or give this engine another `%s` in a bus file", address, key)
-	} else if err != nil {
-		return nil, fmt.Errorf("%w: check this engine's `%s`", err, key)
-	}
-	return l, nil
 }
 
 // Address returns where the engine listens for AMQP.
@@ -90,7 +81,7 @@ func (s *Server) Close() error {
 			_ = l.Close() // it may be closed already
 		}
 	}
-	if s.store == nil {
+	if s.bridges.close(); s.store == nil {
 		return nil
 	}
 	return s.store.Close()
@@ -114,7 +105,8 @@ func (s *Server) Serve(ctx context.Context) error {
 	if s.httpListener != nil {
 		doors.Go(func() { s.serveHTTP(doorsOpen) })
 	}
-	s.accept(doorsOpen, &doors)
+	s.bridges.start(doorsOpen, &doors)
+	accept(doorsOpen, s.amqpListener, MaxConnections, s.Engine.Log, func(socket net.Conn) error { return s.serveConnection(doorsOpen, socket) })
 	doors.Wait()
 	s.peers.Wait()
 
@@ -133,44 +125,17 @@ func (s *Server) serveHTTP(ctx context.Context) {
 	}
 }
 
-func (s *Server) accept(ctx context.Context, doors *sync.WaitGroup) {
-	defer context.AfterFunc(ctx, func() { _ = s.amqpListener.Close() })()
-	for ctx.Err() == nil {
-		socket, err := s.amqpListener.Accept()
-		if err != nil {
-			if ctx.Err() == nil {
-				// Most likely there is no file descriptor to spare, until some connection ends.
-				s.Engine.Log.Warn("cannot accept a connection", "reason", err)
-				time.Sleep(time.Second)
-			}
-			continue
-		}
-		select {
-		case s.connections <- struct{}{}:
-			doors.Go(func() {
-				s.serveConnection(ctx, socket)
-				<-s.connections
-			})
-		default:
-			_ = socket.Close()
-		}
-	}
-}
-
 // serveConnection gives a connection to its door. Applications and engines share one port.
-func (s *Server) serveConnection(ctx context.Context, socket net.Conn) {
+func (s *Server) serveConnection(ctx context.Context, socket net.Conn) error {
 	e := s.Engine
 	keep := context.AfterFunc(ctx, func() { _ = socket.Close() })
 	conn, err := amqp.Accept(socket, amqp.Config{ContainerID: e.Name(), IdleTimeout: e.Bus.IdleTimeout})
-	if keep(); err == nil {
-		defer context.AfterFunc(ctx, func() { conn.Close(peer.Stopping(e)) })()
-		if peer.IsEngine(conn) {
-			err = s.peers.Serve(conn)
-		} else {
-			err = app.Serve(ctx, conn, e)
-		}
+	if keep(); err != nil {
+		return err
 	}
-	if err != nil {
-		e.Log.Debug("a connection has ended", "from", socket.RemoteAddr(), "reason", err)
+	defer context.AfterFunc(ctx, func() { conn.Close(peer.Stopping(e)) })()
+	if peer.IsEngine(conn) {
+		return s.peers.Serve(conn)
 	}
+	return app.Serve(ctx, conn, e)
 }

@@ -27,13 +27,11 @@ type Hold struct {
 
 // Append appends the reply's encoding.
 func (p *Reply) Append(b []byte) []byte {
-	b = codec.AppendUint(b, p.Identity, p.Mark, uint64(len(p.Floors)), uint64(len(p.Positions)), uint64(len(p.Holds)))
+	b = codec.AppendUint(b, p.Identity, p.Mark, uint64(len(p.Floors)), uint64(len(p.Holds)))
 	for _, floor := range p.Floors {
 		b = floor.append(b)
 	}
-	for _, position := range p.Positions {
-		b = position.Label.append(position.Lane.append(b))
-	}
+	b = AppendPositions(b, p.Positions)
 	for _, hold := range p.Holds {
 		b = codec.AppendBytes(hold.Lane.append(b), hold.Reason)
 	}
@@ -45,17 +43,32 @@ func DecodeReplies(b []byte) (replies []Reply, err error) {
 	r := codec.NewReader(b)
 	for r.More() {
 		p := Reply{Identity: r.Uint(), Mark: r.Uint()}
-		floors, positions, holds := r.Uint(), r.Uint(), r.Uint()
+		floors, holds := r.Uint(), r.Uint()
 		for ; floors > 0 && r.Err() == nil; floors-- {
 			p.Floors = append(p.Floors, readLabel(&r))
 		}
-		for ; positions > 0 && r.Err() == nil; positions-- {
-			p.Positions = append(p.Positions, Position{readLane(&r), readLabel(&r)})
-		}
+		p.Positions = ReadPositions(&r)
 		for ; holds > 0 && r.Err() == nil; holds-- {
 			p.Holds = append(p.Holds, Hold{readLane(&r), r.Text()})
 		}
 		replies = append(replies, p)
 	}
 	return replies, r.Err()
+}
+
+// AppendPositions appends a list of positions.
+func AppendPositions(b []byte, positions []Position) []byte {
+	b = codec.AppendUint(b, uint64(len(positions)))
+	for _, p := range positions {
+		b = p.Label.append(p.Lane.append(b))
+	}
+	return b
+}
+
+// ReadPositions reads what AppendPositions wrote.
+func ReadPositions(r *codec.Reader) (positions []Position) {
+	for n := r.Uint(); n > 0 && r.Err() == nil; n-- {
+		positions = append(positions, Position{readLane(r), readLabel(r)})
+	}
+	return positions
 }

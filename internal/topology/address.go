@@ -184,6 +184,14 @@ func decodePart(what, part string, limit int) (string, error) {
 	return part, nil
 }
 
+// Check returns an error for an address with a part that ParseAddress would not have given.
+func (a Address) Check() error {
+	if a.Destination == "" || len(a.Destination) > maxDestinationBytes || !printable(a.Destination) || !printable(a.Bus) {
+		return fmt.Errorf("%w %s", ErrBadAddress, quote(a.String()))
+	}
+	return nil
+}
+
 // printable reports whether s is safe to use in a store key, a log line or a terminal.
 func printable(s string) bool {
 	for i := range len(s) {

@@ -87,6 +87,17 @@ type Link struct {
 	AMQP *AMQPLink
 }
 
+// Kind returns the key that declares the link, which may be nil.
+func (l *Link) Kind() string {
+	switch {
+	case l != nil && l.MQ != nil:
+		return "mq-link"
+	case l != nil && l.AMQP != nil:
+		return "amqp-link"
+	}
+	return "link"
+}
+
 // Bridged reports whether the other end is not Busway. The gateway then gathers the messages of all engines in its own
 // transmitter queue, and sends them on from there.
 func (l *Link) Bridged() bool { return l.MQ != nil || l.AMQP != nil }

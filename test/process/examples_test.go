@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"busway/internal/admin/api"
+	"busway/internal/topology"
 	"busway/test/rig"
 )
 
@@ -28,13 +29,16 @@ func TestEveryExampleIsValidAndDoesWhatItsHeaderSays(t *testing.T) {
 	}
 }
 
-// tryExample follows an example's header on free ports. ME1 is the engine on the default ones.
+// tryExample follows an example's header on free ports. Commands go to the engine that had the default ones.
 func tryExample(t *testing.T, file string) {
 	text, err := os.ReadFile(file)
 	check(t, err)
 	r := rig.New(t, string(text))
 	text, err = os.ReadFile(r.File) // the header's addresses have moved too
 	check(t, err)
+	engines, err := topology.Load([]string{file}, nil)
+	check(t, err)
+	first := engines[slices.IndexFunc(engines, func(s topology.Selection) bool { return s.Engine.Address == "127.0.0.1:5672" })].Engine.Name
 	steps := transcript(string(text))
 	if len(steps) == 0 {
 		t.Fatal("the header has no commands")
@@ -43,7 +47,7 @@ func tryExample(t *testing.T, file string) {
 		if s.words[0] != "busway" {
 			return // test/clients has the tools for the rest
 		}
-		command := rig.Command{Args: s.words[1:], Env: []string{"BUSWAY_URL=" + r.URL("ME1"), "BUSWAY_ADMIN=" + r.Admin("ME1")}}
+		command := rig.Command{Args: s.words[1:], Env: []string{"BUSWAY_URL=" + r.URL(first), "BUSWAY_ADMIN=" + r.Admin(first)}}
 		switch command.Args[0] {
 		case "run":
 			if named := rig.Path(command.Args[1]); named != file {
@@ -52,7 +56,7 @@ func tryExample(t *testing.T, file string) {
 			runExample(r, command.Args[2:])
 		case "status":
 			// Messages may still be on their way.
-			r.AwaitStatus("ME1", strings.Join(s.shown, ", "), func(api.Status) bool { return s.shows(command.Output(t)) })
+			r.AwaitStatus(first, strings.Join(s.shown, ", "), func(api.Status) bool { return s.shows(command.Output(t)) })
 		default:
 			if output := command.Output(t); !s.shows(output) {
 				t.Fatalf("%q printed\n%swant %q", s.words, output, s.shown)
@@ -72,7 +76,7 @@ func runExample(r *rig.Rig, flags []string) {
 		if r.Admin(engine) != "" {
 			r.AwaitStatus(engine, "every engine and link to be running", func(s api.Status) bool {
 				return enginesRunning(s) &&
-					!slices.ContainsFunc(s.Links, func(l api.Link) bool { return l.State != api.StateRunning })
+					!slices.ContainsFunc(s.Links, func(l api.Link) bool { return l.Kind == "link" && l.State != api.StateRunning })
 			})
 		}
 	}

@@ -152,6 +152,14 @@ func (e *Engine) SetClockSkew(d time.Duration) { e.skew.Store(int64(d)) }
 // Status returns what the engine says of its whole bus.
 func (e *Engine) Status() api.Status { return e.server.Admin.Status(context.Background()) }
 
+// Link acts on a link of the engine's bus, as an operator does.
+func (e *Engine) Link(action api.LinkAction) error {
+	ctx, cancel := patiently()
+	defer cancel()
+	_, err := e.server.Admin.ActOnLink(ctx, action)
+	return err
+}
+
 // Points returns the engine's own message points.
 func (e *Engine) Points() (points []engine.PointStatus) {
 	e.server.Engine.Do(func() { points = e.server.Engine.Points() })

@@ -1,6 +1,12 @@
 // Package api holds the types that the admin API and the commands share. It knows nothing of engines or HTTP.
 package api
 
+// OpenAPIPath is where the API describes itself, with .json or .yaml added.
+const OpenAPIPath = "/api/v1/openapi"
+
+// OperatorHeader names the person behind a request, for the log.
+const OperatorHeader = "Busway-Operator"
+
 // StatusPath is where an engine's admin address serves a Status.
 const StatusPath = "/api/v1/status"
 
@@ -18,6 +24,7 @@ const (
 	StateUnreachable = "unreachable" // an engine that did not answer
 	StateRetrying    = "retrying"    // a link that is down, and that this bus dials
 	StateWaiting     = "waiting"     // a link that is down, and that the other bus dials
+	StateStopped     = "stopped"     // a link that waits for an operator
 	StateUnknown     = "unknown"     // a link whose gateway did not answer
 )
 
@@ -31,9 +38,12 @@ type Engine struct {
 // Link is this bus's end of a link to a foreign bus.
 type Link struct {
 	Bus     string `json:"bus"`
+	Kind    string `json:"kind" enum:"link,mq-link,amqp-link"`
 	Gateway string `json:"gateway"`
 	State   string `json:"state"`
 	Reason  string `json:"reason,omitempty"`
+
+	Channels []Channel `json:"channels,omitempty"` // MQ links
 }
 
 // Point is a message point on one engine.

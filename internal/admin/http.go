@@ -1,0 +1,69 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"busway/internal/admin/api"
+)
+
+// Handler returns the HTTP API.
+func (a *Admin) Handler() http.Handler {
+	mux := http.NewServeMux()
+	config := huma.DefaultConfig("Busway admin API", "1")
+	// The library's own pages load scripts from the internet, and its hook adds a field to every answer.
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = api.OpenAPIPath, "", "", nil
+	routes := humago.New(mux, config)
+	get(routes, api.StatusPath, "status", "Show the engines, links and message points of the bus",
+		func(ctx context.Context, _ struct{}) (api.Status, error) { return a.Status(ctx), nil })
+	get(routes, api.RoutePath, "route", "Explain how an address resolves", a.route)
+	get(routes, api.ScriptPath, "mq-script", "Give the MQSC for the other end of an MQ link", a.script)
+	post(routes, api.LinkPath, "link", "Start, stop, ping, reset or resolve a link", a.ActOnLink)
+	return guard(mux)
+}
+
+type body[T any] struct{ Body T }
+
+func get[Query, Out any](routes huma.API, path, id, summary string, do func(context.Context, Query) (Out, error)) {
+	huma.Register(routes, huma.Operation{Method: http.MethodGet, Path: path, OperationID: id, Summary: summary},
+		func(ctx context.Context, query *Query) (*body[Out], error) { return respond(do(ctx, *query)) })
+}
+
+func post[In, Out any](routes huma.API, path, id, summary string, do func(context.Context, In) (Out, error)) {
+	huma.Register(routes, huma.Operation{Method: http.MethodPost, Path: path, OperationID: id, Summary: summary},
+		func(ctx context.Context, in *body[In]) (*body[Out], error) { return respond(do(ctx, in.Body)) })
+}
+
+func respond[Out any](out Out, err error) (*body[Out], error) {
+	if _, ok := errors.AsType[unreachable](err); ok {
+		return nil, huma.Error502BadGateway(err.Error())
+	} else if err != nil {
+		return nil, huma.Error422UnprocessableEntity(err.Error())
+	}
+	return &body[Out]{out}, nil
+}
+
+// guard keeps other web sites from using the API through the operator's browser: by posting to it, or by pointing
+// their own name at loopback.
+func guard(next http.Handler) http.Handler {
+	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		host := (&url.URL{Host: r.Host}).Hostname()
+		local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+		if local != nil && local.IP.IsLoopback() && net.ParseIP(host) == nil && !strings.EqualFold(host, "localhost") {
+			http.Error(w, "on loopback, address the admin API as localhost or by IP address", http.StatusMisdirectedRequest)
+			return
+		}
+		who := r.RemoteAddr
+		if name := r.Header.Get(api.OperatorHeader); name != "" {
+			who = name[:min(len(name), 128)] + " (unverified) at " + who
+		}
+		next.ServeHTTP(w, r.WithContext(WithOperator(r.Context(), who)))
+	}))
+}

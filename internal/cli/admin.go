@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os/user"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"busway/internal/admin/api"
+)
+
+const adminTimeout = 2 * time.Minute
+
+// An adminClient is the flags that every command of the admin API has.
+type adminClient struct {
+	url    string
+	asJSON bool
+}
+
+func (c *adminClient) addFlags(cmd *cobra.Command) {
+	cmd.PersistentFlags().StringVar(&c.url, "admin", "http://127.0.0.1:8672", "`URL` of an engine's admin address")
+	cmd.PersistentFlags().BoolVar(&c.asJSON, "json", false, "print the engine's answer as JSON")
+}
+
+// show makes a request and prints the answer: as JSON, or as format has it.
+func show[T any](cmd *cobra.Command, c *adminClient, path string, body any, format func(T) []byte) (answer T, err error) {
+	text, err := c.request(cmd.Context(), path, body, &answer)
+	if err != nil {
+		return answer, err
+	}
+	if !c.asJSON {
+		text = format(answer)
+	}
+	return answer, writeText(cmd.OutOrStdout(), text)
+}
+
+// act posts an action, and prints what it has done.
+func (c *adminClient) act(cmd *cobra.Command, path string, action any) error {
+	_, err := show(cmd, c, path, action, func(o api.Outcome) []byte { return []byte(printableLines(o.Summary) + "\n") })
+	return err
+}
+
+// request gets a path, or posts a body that is not nil, and decodes the answer into v. It also returns the answer whole
+// and indented, with any fields that this version does not know.
+func (c *adminClient) request(ctx context.Context, path string, body, v any) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
+	defer cancel()
+	req, err := c.newRequest(ctx, path, body)
+	if err != nil {
+		return nil, err
+	}
+	const hint = "set --admin to an engine's `admin` address"
+	resp, err := http.DefaultClient.Do(req)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return nil, fmt.Errorf("no answer from %s (%w): is an engine running there? If not, %s", req.URL.Host, failure.Err, hint)
+	}
+	defer func() { _ = resp.Body.Close() }()
+	answer, err := io.ReadAll(resp.Body)
+	if resp.StatusCode != http.StatusOK {
+		var problem struct{ Detail string }
+		if json.Unmarshal(answer, &problem) == nil && problem.Detail != "" {
+			return nil, errors.New(problem.Detail)
+		}
+		return nil, fmt.Errorf("%s answered %s: %s", req.URL.Redacted(), resp.Status, hint)
+	}
+	var indented bytes.Buffer
+	if err := cmp.Or(err, json.Unmarshal(answer, v), json.Indent(&indented, bytes.TrimSpace(answer), "", "  ")); err != nil {
+		return nil, fmt.Errorf("cannot read the answer from %s (%w): %s", req.URL.Host, err, hint)
+	}
+	return append(indented.Bytes(), '\n'), nil
+}
+
+func (c *adminClient) newRequest(ctx context.Context, path string, body any) (*http.Request, error) {
+	base, method := c.url, http.MethodGet
+	if !strings.Contains(base, "://") {
+		base = "http://" + base
+	}
+	var content []byte
+	if body != nil {
+		method = http.MethodPost
+		content, _ = json.Marshal(body) // plain structs always encode
+	}
+	req, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(base, "/")+path, bytes.NewReader(content))
+	if err != nil || req.URL.Host == "" || !strings.HasPrefix(req.URL.Scheme, "http") {
+		return nil, errors.New("--admin must look like http://127.0.0.1:8672")
+	}
+	req.Header.Set("Content-Type", "application/json")
+	if operator, err := user.Current(); err == nil {
+		req.Header.Set(api.OperatorHeader, operator.Username)
+	}
+	return req, nil
+}
