@@ -4,186 +4,67 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
-	"net"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"slices"
-	"strings"
-	"syscall"
-	"time"
-)
 
-const (
-	loopback     = "127.0.0.1"
-	startTimeout = 3 * time.Minute
+	"busway/test/brokers"
 )
 
 // A lab owns the processes and the data of one benchmark.
 type lab struct {
-	cache string // installed peers, kept between benchmarks
-	dir   string // everything else
-	ports map[int]bool
-	stops []func()
-}
-
-func newLab(parent string) (*lab, error) {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return nil, err
-	}
-	if parent, err = filepath.Abs(parent); err != nil {
-		return nil, err
-	}
-	dir, err := os.MkdirTemp(parent, "busway-bench-")
-	return &lab{cache: filepath.Join(cache, "busway-bench"), dir: dir, ports: map[int]bool{}}, err
-}
-
-// close stops what the lab started, and removes its data.
-func (l *lab) close() error {
-	l.stopAll()
-	return os.RemoveAll(l.dir)
-}
-
-// stopAll stops what the lab started, latest first.
-func (l *lab) stopAll() {
-	for _, stop := range slices.Backward(l.stops) {
-		stop()
-	}
-	l.stops = nil
-}
-
-func (l *lab) path(parts ...string) string { return filepath.Join(l.dir, filepath.Join(parts...)) }
-
-// write makes a file in the lab's folder.
-func (l *lab) write(name, content string) error {
-	path := l.path(name)
-	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600))
-}
-
-// freePorts finds loopback ports that are free now, and that the lab has not handed out before.
-func (l *lab) freePorts(n int) ([]int, error) {
-	var ports []int
-	for len(ports) < n {
-		listener, err := net.Listen("tcp", loopback+":0")
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = listener.Close() }()
-		if port := listener.Addr().(*net.TCPAddr).Port; !l.ports[port] {
-			l.ports[port] = true
-			ports = append(ports, port)
-		}
-	}
-	return ports, nil
-}
-
-func hostPort(port int) string { return fmt.Sprintf("%s:%d", loopback, port) }
-
-// command prepares a program in a process group of its own, which ends whole with ctx: peers start through scripts.
-func command(ctx context.Context, env []string, program string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Env = append(os.Environ(), env...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	return cmd
-}
-
-// execute runs a program to its end.
-func execute(ctx context.Context, env []string, program string, args ...string) error {
-	if output, err := command(ctx, env, program, args...).CombinedOutput(); err != nil {
-		return fmt.Errorf("%s %s: %w\n%s", program, strings.Join(args, " "), err, lastLines(string(output)))
-	}
-	return nil
+	*brokers.Lab
+	stops []func() // of what is not a process
 }
 
 // A server is a running process.
 type server struct {
 	pid  int
-	kill func() // with SIGKILL; it returns when the process has gone
+	kill func()
+}
+
+var execute, hostPort = brokers.Execute, brokers.HostPort
+
+func newLab(parent string) (*lab, error) {
+	l, err := brokers.NewLab(parent)
+	return &lab{Lab: l}, err
+}
+
+func (l *lab) close() error {
+	l.stopAll()
+	return l.Close()
+}
+
+func (l *lab) stopAll() {
+	for _, stop := range l.stops {
+		stop()
+	}
+	l.stops = nil
+	l.StopAll()
+}
+
+func (l *lab) path(parts ...string) string      { return l.Path(parts...) }
+func (l *lab) write(name, content string) error { return l.Write(name, content) }
+func (l *lab) freePorts(n int) ([]int, error)   { return l.FreePorts(n) }
+
+func (l *lab) install(name string, fill func(dir string) error) (string, error) {
+	return l.Install(name, fill)
+}
+
+func (l *lab) launch(ctx context.Context, name, ready string, env []string, program string, args ...string) (*server, error) {
+	s, err := l.Launch(ctx, name, ready, env, program, args...)
+	if err != nil {
+		return nil, err
+	}
+	return &server{s.PID, s.Kill}, nil
 }
 
 // serve is launch, for a server that needs no more attention.
 func (l *lab) serve(ctx context.Context, name, ready string, env []string, program string, args ...string) error {
-	_, err := l.launch(ctx, name, ready, env, program, args...)
+	_, err := l.Launch(ctx, name, ready, env, program, args...)
 	return err
 }
 
-// launch starts a server that runs until the lab stops it, and waits until its output holds the word ready.
-func (l *lab) launch(ctx context.Context, name, ready string, env []string, program string, args ...string) (*server, error) {
-	output, err := os.Create(l.path(name + ".log"))
-	if err != nil {
-		return nil, err
+func withHint(err error) error {
+	if errors.Is(err, brokers.ErrMissing) {
+		return fmt.Errorf("%w: install it, or leave this system out with --systems", err)
 	}
-	defer func() { _ = output.Close() }()
-	life, kill := context.WithCancel(context.WithoutCancel(ctx))
-	exited := make(chan struct{})
-	cmd := command(life, env, program, args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = l.dir, output, output
-	if err := cmd.Start(); err != nil {
-		kill()
-		return nil, err
-	}
-	printed := func() string {
-		text, _ := os.ReadFile(output.Name()) // an unreadable log looks like a silent server
-		return string(text)
-	}
-	go func() {
-		defer close(exited)
-		if err := cmd.Wait(); life.Err() == nil {
-			log.Printf("%s ended (%v):\n%s", name, err, lastLines(printed()))
-		}
-	}()
-	s := &server{pid: cmd.Process.Pid, kill: func() {
-		kill()
-		<-exited
-	}}
-	l.stops = append(l.stops, s.kill)
-
-	timeout := time.After(startTimeout)
-	for !strings.Contains(printed(), ready) {
-		select {
-		case <-time.After(10 * time.Millisecond):
-		case <-exited:
-			return nil, fmt.Errorf("%s did not start", name)
-		case <-timeout:
-			return nil, fmt.Errorf("%s was not ready after %s:\n%s", name, startTimeout, lastLines(printed()))
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		}
-	}
-	return s, nil
-}
-
-func lastLines(text string) string {
-	lines := strings.Split(strings.TrimSpace(text), "\n")
-	return strings.Join(lines[max(0, len(lines)-20):], "\n")
-}
-
-// install has fill put a peer into a folder of the cache, unless an earlier benchmark finished doing so.
-func (l *lab) install(name string, fill func(dir string) error) (string, error) {
-	dir := filepath.Join(l.cache, name)
-	finished := filepath.Join(dir, ".installed")
-	if _, err := os.Stat(finished); err == nil {
-		return dir, nil
-	}
-	log.Printf("installing %s", dir)
-	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(l.cache, 0o755)); err != nil {
-		return "", err
-	}
-	if err := fill(dir); err != nil {
-		return "", err
-	}
-	return dir, os.WriteFile(finished, nil, 0o644)
-}
-
-// need checks that programs are on the PATH.
-func need(programs ...string) error {
-	for _, program := range programs {
-		if _, err := exec.LookPath(program); err != nil {
-			return fmt.Errorf("%s is not on the PATH: install it, or leave this system out with --systems", program)
-		}
-	}
-	return nil
+	return err
 }
