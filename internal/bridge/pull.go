@@ -77,10 +77,16 @@ func (p *puller) move(ctx, late context.Context) error {
 			return err
 		}
 	}
-	if err := p.intake.Commit(late, nil); err != nil {
-		return err
+	for p.intake.Len() > 0 {
+		placed, synced, err := p.intake.PlaceSome(ctx)
+		if err == nil {
+			err = engine.Wait(late, synced)
+		}
+		if err != nil {
+			return err
+		}
+		p.source.Accept(placed)
 	}
-	p.source.Accept(len(batch))
 	return nil
 }
 

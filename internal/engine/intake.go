@@ -21,7 +21,7 @@ type Intake struct {
 	gateway *Gateway
 	from    Source
 	items   []stream.Item
-	faults  map[int]error // by item
+	faults  []error // by item
 	sinks   map[stream.Lane]*arrivals
 
 	retry   list.Task
@@ -30,7 +30,7 @@ type Intake struct {
 
 // NewIntake returns an empty intake, which must be closed. It may be called anywhere.
 func (g *Gateway) NewIntake() *Intake {
-	in := &Intake{gateway: g, from: Source{Bus: g.bus}, faults: map[int]error{}, sinks: map[stream.Lane]*arrivals{}, retried: newSignal()}
+	in := &Intake{gateway: g, from: Source{Bus: g.bus}, sinks: map[stream.Lane]*arrivals{}, retried: newSignal()}
 	in.retry.Run = in.retried.raise
 	return in
 }
@@ -41,9 +41,7 @@ func (in *Intake) Len() int { return len(in.items) }
 // Add adds a whole message, with its level set, to the batch. A large one goes to disk now. With a fault, it is bound
 // for the link's exception destination.
 func (in *Intake) Add(ctx context.Context, to topology.Address, m message.Message, fault error) error {
-	if fault != nil {
-		in.faults[len(in.items)] = fault
-	}
+	in.faults = append(in.faults, fault)
 	rest := m.CutTail()
 	m.Target = to.Topic
 	if topology.IsTemporary(to.Destination) {
@@ -70,7 +68,7 @@ func (in *Intake) Add(ctx context.Context, to topology.Address, m message.Messag
 // Commit waits until there is some room for each message, places them all, and returns once that is durable. also, if
 // it is not nil, runs in the same unit of work. After an error, the batch may have been placed or not.
 func (in *Intake) Commit(ctx context.Context, also func()) error {
-	g, e := in.gateway, in.gateway.engine
+	e := in.gateway.engine
 	var synced <-chan struct{}
 	e.MatchArrivals(in.from, in.items)
 	err := in.when(ctx, func() string {
@@ -83,18 +81,46 @@ func (in *Intake) Commit(ctx context.Context, also func()) error {
 		for i := range in.items {
 			in.sink(i).Place(&in.items[i])
 		}
-		g.received += uint64(len(in.items))
-		if g.Save(receivedRecord, codec.AppendUint(nil, g.received)); also != nil {
+		if also != nil {
 			also()
 		}
-		in.drop()
-		synced = e.Synced()
+		synced = in.placed(len(in.items))
 		return ""
 	})
 	if err != nil {
 		return err
 	}
 	return Wait(ctx, synced)
+}
+
+// PlaceSome waits until there is room for the first message, and places as many as there is room for. The others stay
+// in the batch. It returns how many it placed, and a channel that is closed once that is durable.
+func (in *Intake) PlaceSome(ctx context.Context) (n int, synced <-chan struct{}, err error) {
+	in.gateway.engine.MatchArrivals(in.from, in.items)
+	err = in.when(ctx, func() (reason string) {
+		for clear(in.sinks); n < len(in.items); n++ {
+			sink := in.sink(n)
+			if reason = sink.Obstacle(&in.items[n], &in.retry); reason != "" {
+				break
+			}
+			sink.Place(&in.items[n])
+		}
+		if n == 0 && reason != "" {
+			return reason
+		}
+		synced = in.placed(n)
+		return ""
+	})
+	return n, synced, err
+}
+
+// placed counts the first n messages as received, and takes them out of the batch.
+func (in *Intake) placed(n int) (synced <-chan struct{}) {
+	g := in.gateway
+	g.received += uint64(n)
+	g.Save(receivedRecord, codec.AppendUint(nil, g.received))
+	in.drop(n)
+	return g.engine.Synced()
 }
 
 func (in *Intake) sink(i int) *arrivals {
@@ -135,15 +161,13 @@ func (in *Intake) when(ctx context.Context, try func() (reason string)) error {
 	}
 }
 
-func (in *Intake) drop() {
-	for i := range in.items {
+func (in *Intake) drop(n int) {
+	for i := range n {
 		in.gateway.engine.set.ReleaseTail(in.items[i].Message.Tail)
 	}
-	clear(in.items)
-	clear(in.faults)
-	in.items = in.items[:0]
+	in.items, in.faults = slices.Delete(in.items, 0, n), slices.Delete(in.faults, 0, n)
 	in.retry.Cancel()
 }
 
 // Close drops whatever has not been placed.
-func (in *Intake) Close() { in.gateway.engine.Do(in.drop) }
+func (in *Intake) Close() { in.gateway.engine.Do(func() { in.drop(len(in.items)) }) }
