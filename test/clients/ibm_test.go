@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"testing"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"busway/internal/message"
 	"busway/internal/mq/convert"
 	"busway/internal/mq/wire"
+	"busway/test/rig"
 )
 
 // What HeadersTest.java expects, and writes.
@@ -45,7 +47,9 @@ func TestIBMMQClasses(t *testing.T) {
 	}
 	writeCodePages(t, exchange)
 
-	cmd := exec.CommandContext(t.Context(), "mvn", "--batch-mode", "--no-transfer-progress", "test", "-Dbusway.exchange="+exchange)
+	host, port := startReceiver(t)
+	cmd := exec.CommandContext(t.Context(), "mvn", "--batch-mode", "--no-transfer-progress", "test", "-Dbusway.exchange="+exchange,
+		"-Dbusway.receiver.host="+host, "-Dbusway.receiver.port="+port)
 	cmd.Dir = "ibm"
 	out, err := cmd.CombinedOutput()
 	t.Logf("%s", out)
@@ -56,6 +60,21 @@ func TestIBMMQClasses(t *testing.T) {
 		check(t, err)
 		checkMessageFromIBM(t, data, c)
 	}
+}
+
+// startReceiver runs the example's gateway to QM1, and says where its receiver listens.
+func startReceiver(t *testing.T) (host, port string) {
+	example, err := os.ReadFile(rig.Path("examples/two-mq-networks.yaml"))
+	check(t, err)
+	r := rig.New(t, string(example))
+	r.Start("West")
+	moved, err := os.ReadFile(r.File)
+	check(t, err)
+	found := regexp.MustCompile(`QM1\.TO\.BRIDGE, listen: ([\d.]+):(\d+)`).FindStringSubmatch(string(moved))
+	if found == nil {
+		t.Fatal("the example has no receiver QM1.TO.BRIDGE")
+	}
+	return found[1], found[2]
 }
 
 func writeCodePages(t *testing.T, dir string) {
