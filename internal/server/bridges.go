@@ -5,6 +5,7 @@ import (
 	"net"
 	"sync"
 
+	"busway/internal/bridge"
 	"busway/internal/engine"
 	"busway/internal/mq"
 )
@@ -26,6 +27,8 @@ func openBridges(ctx context.Context, w World, e *engine.Engine) (b *bridges, er
 	for _, link := range e.Bus.Links() {
 		switch {
 		case link.Gateway != e.Self.Name:
+		case link.AMQP != nil:
+			b.links[link.Bus] = bridge.NewLink(bridge.Config{Engine: e, Dial: w.Dial}, link)
 		case link.MQ != nil:
 			if b.links[link.Bus], err = mq.NewLink(mq.Config{Engine: e, Dial: w.Dial}, link); err != nil {
 				return b, err
