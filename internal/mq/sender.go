@@ -206,6 +206,9 @@ func isAssent(s *wire.Segment) bool {
 func (s *sender) verdict(answer *wire.Segment) (committed bool, err error) {
 	doubt, before := s.memory.doubt.luwid, s.memory.committed.luwid
 	switch accepted := answer.Type == wire.Resync || answer.Flags.Has(wire.Accepted); {
+	case answer.Type != wire.Resync && answer.LUWID == wire.LUWID{}:
+		// Before a first batch, the one before has no name either, and a bare status would pass for "no".
+		return false, s.undecided("the queue manager's answer names no batch")
 	case accepted && answer.LUWID == doubt:
 		return true, nil
 	case answer.LUWID == before && (answer.Type == wire.Resync || !accepted), !accepted && answer.LUWID == doubt:
