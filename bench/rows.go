@@ -113,6 +113,7 @@ var rows = []row{
 	},
 	{name: "chain", title: "The engines' CPU time along a chain of buses, pipelined", study: studyChain},
 	{name: "correlation", title: "Fetching one message by its correlation ID", study: studyCorrelation},
+	{name: "mq", title: "From one MQ link to another, persistent, in batches of 50", study: studyMQ},
 	{name: "backlog", title: "A large backlog, and a crash", study: studyBacklog, optional: true},
 	{name: "hub", title: "An idle hub that many sites have dialled", study: studyHub, optional: true},
 }
