@@ -1,8 +1,10 @@
 package sim_test
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"runtime"
 	"strings"
 	"sync/atomic"
@@ -224,6 +226,20 @@ func TestAStoppedMQLinkCarriesNothingUntilItIsStarted(t *testing.T) {
 		w.qm1.operate(api.LinkAction{Action: api.LinkStart})
 		w.qm2.expect("Q", in)
 		w.qm1.expect("Q", out)
+	})
+}
+
+func TestATraceShowsTransmissionsWithoutTheirBodies(t *testing.T) {
+	runMQ(t, mqLinksWith("trace: true"), nil, func(t *testing.T, w *mqWorld) {
+		const secret = "4111-1111"
+		w.carry(w.qm2, qmgr.NewMessage(qmgr.PC, "m", bytes.Repeat([]byte(secret), 5000)))
+		log := strings.ToLower(w.Log())
+		for _, id := range []qmgr.LUWID{w.qm2.sender().LUWID, w.qm1.receiver().LUWID} {
+			mentions(t, log, fmt.Sprintf("%x", id))
+		}
+		for _, form := range []string{"%s", "%x", "% x"} {
+			equal(t, "the body is in the log", strings.Contains(log, fmt.Sprintf(form, secret)), false)
+		}
 	})
 }
 

@@ -308,6 +308,23 @@ func TestANewConnectionAdoptsTheReceiverFromAStaleOne(t *testing.T) {
 	})
 }
 
+func TestANewConnectionIsToldOfNoBatchThatIsNotYetOnDisk(t *testing.T) {
+	runMQ(t, mqBridge, nil, func(_ *testing.T, w *mqWorld) {
+		w.Settle()
+		w.west.Disk.SetCommitTime(4 * time.Second)
+		sent, pause := w.qm1.series("m", 5, 100), w.qm1.PauseAt(qmgr.Asked)
+		w.qm1.put("Q", "QM2", sent...)
+		w.qm1.reach(pause)
+		time.Sleep(time.Millisecond)
+		w.qm1.crash()
+		time.Sleep(time.Second)
+		w.west.PowerCut()
+		w.west.Disk.SetCommitTime(time.Millisecond)
+		w.west.Start()
+		w.qm2.expect("Q", sent...)
+	})
+}
+
 func resolving(commit bool) api.LinkAction {
 	if commit {
 		return api.LinkAction{Action: api.LinkCommit}
