@@ -13,9 +13,9 @@ var linkCall = newCall("link", (*Admin).actOnOwnLink)
 
 // ActOnLink has a link's gateway carry out an action.
 func (a *Admin) ActOnLink(ctx context.Context, action api.LinkAction) (api.Outcome, error) {
-	link := a.Engine.Bus.Link(action.Bus)
+	link := a.Engine.Bus().Link(action.Bus)
 	if link == nil {
-		return api.Outcome{}, fmt.Errorf("%s has no link to %q; `busway status` lists its links", a.Engine.Bus.Name, action.Bus)
+		return api.Outcome{}, fmt.Errorf("%s has no link to %q; `busway status` lists its links", a.Engine.Bus().Name, action.Bus)
 	}
 	return linkCall.at(ctx, a, link.Gateway, action)
 }
@@ -30,7 +30,7 @@ func (a *Admin) actOnOwnLink(ctx context.Context, action api.LinkAction) (api.Ou
 
 func (a *Admin) changeLink(ctx context.Context, action api.LinkAction) (summary string, err error) {
 	e, bus := a.Engine, action.Bus
-	if link := e.Bus.Link(bus); link == nil || link.Gateway != e.Self.Name {
+	if link := e.Bus().Link(bus); link == nil || link.Gateway != e.Self.Name {
 		return "", fmt.Errorf("the bus file of %s does not make it the gateway for %q", e.Self.Name, bus)
 	}
 	switch channels := a.Bridges.MQ(bus); {
@@ -63,7 +63,7 @@ func (a *Admin) changeLink(ctx context.Context, action api.LinkAction) (summary 
 func (a *Admin) script(_ context.Context, query struct {
 	Bus string `query:"bus" required:"true" doc:"The foreign bus"`
 }) (api.Script, error) {
-	text, err := mq.Script(a.Engine.Bus, query.Bus)
+	text, err := mq.Script(a.Engine.Bus(), query.Bus)
 	return api.Script{MQSC: text}, err
 }
 

@@ -15,7 +15,7 @@ func (a *Admin) route(_ context.Context, query struct {
 	Address string `query:"address"`
 	Topic   bool   `query:"topic" doc:"A client would mark the address as a topic"`
 }) (api.Route, error) {
-	return explainRoute(a.Engine.Bus, a.Engine.Self.Name, query.Address, query.Topic), nil
+	return explainRoute(a.Engine.Bus(), a.Engine.Self.Name, query.Address, query.Topic), nil
 }
 
 func explainRoute(bus *topology.Bus, self, address string, markedTopic bool) api.Route {

@@ -22,7 +22,7 @@ var statusCall = newCall("status", func(a *Admin, _ context.Context, _ struct{})
 func (a *Admin) Status(ctx context.Context) api.Status {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	bus := a.Engine.Bus
+	bus := a.Engine.Bus()
 	parts := make([]api.Status, len(bus.Engines))
 	var asking sync.WaitGroup
 	for i, e := range bus.Engines {
@@ -73,7 +73,7 @@ func (a *Admin) statusOf(ctx context.Context, name string) api.Status {
 
 func (a *Admin) ownStatus() api.Status {
 	e := a.Engine
-	status := api.Status{Bus: e.Bus.Name, Engines: []api.Engine{{Name: e.Self.Name, State: api.StateRunning}}}
+	status := api.Status{Bus: e.Bus().Name, Engines: []api.Engine{{Name: e.Self.Name, State: api.StateRunning}}}
 	status.Links = a.ownLinks()
 	var points []engine.PointStatus
 	var now int64

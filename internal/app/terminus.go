@@ -33,7 +33,7 @@ func (c *connection) newNode(address string, dynamic bool, capabilities wire.Sym
 	}
 	c.temporaries[name] = &temporary{name: name, consumers: map[*consumer]bool{}}
 	// The address names its bus from the start, so it can be answered from anywhere.
-	return node{address: topology.Address{Destination: name, Bus: c.engine.Bus.Name}.String(), made: c.temporaries[name]}, nil
+	return node{address: topology.Address{Destination: name, Bus: c.engine.Bus().Name}.String(), made: c.temporaries[name]}, nil
 }
 
 // dropNode ends the temporary destination that a link made, if it made one.

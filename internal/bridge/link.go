@@ -143,7 +143,7 @@ func (l *Link) keepTrying(ctx context.Context, job string, reason *string, serve
 }
 
 func (l *Link) connOptions() client.ConnOptions {
-	return client.ConnOptions{Dial: l.Dial, IdleTimeout: l.Engine.Bus.IdleTimeout}
+	return client.ConnOptions{Dial: l.Dial, IdleTimeout: l.Engine.Bus().IdleTimeout}
 }
 
 func (l *Link) now() int64 { return l.Engine.Clock().UnixMilli() }

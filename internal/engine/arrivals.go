@@ -28,23 +28,23 @@ func (e *Engine) MatchArrivals(from Source, items []stream.Item) {
 			route, _ = e.resolveLane(from, lane)
 		}
 		switch m := &item.Message; {
-		case !e.fansOut(&route), route.Mediation != nil && from.Bus != e.Bus.Name:
+		case !e.fansOut(&route), route.Mediation != nil && from.Bus != e.Bus().Name:
 		case route.Temporary:
 			item.Prepared = e.directory.match(temporaryTarget(m, &route), "", m, nil, false)
 		default:
 			// Within a bus, only the engine that a publication enters by sends it on.
 			name, _ := topology.TopicBelow(route.Topic, m.Target) // check reports the error
-			item.Prepared = e.directory.match(route.Destination, name, m, nil, from.Bus != e.Bus.Name)
+			item.Prepared = e.directory.match(route.Destination, name, m, nil, from.Bus != e.Bus().Name)
 		}
 	}
 }
 
 // resolveLane resolves a foreign bus's address by this bus's definitions. An engine of this bus has done so already.
 func (e *Engine) resolveLane(from Source, lane stream.Lane) (topology.Route, error) {
-	if from.Bus == e.Bus.Name {
-		return e.Bus.ResolveFinal(lane.Bus, lane.Destination)
+	if from.Bus == e.Bus().Name {
+		return e.Bus().ResolveFinal(lane.Bus, lane.Destination)
 	}
-	return e.Bus.ResolveArrival(lane.Bus, lane.Destination, "")
+	return e.Bus().ResolveArrival(lane.Bus, lane.Destination, "")
 }
 
 // temporaryTarget returns the destination that a message in a shared lane is for, as long as that is one of the lane's.
@@ -74,12 +74,12 @@ type arrivals struct {
 
 func (e *Engine) newArrivals(from Source, lane stream.Lane, sameFile bool) *arrivals {
 	a := &arrivals{engine: e, to: topology.Address{Destination: lane.Destination, Bus: lane.Bus}}
-	if a.to.Bus == e.Bus.Name {
+	if a.to.Bus == e.Bus().Name {
 		a.to.Bus = ""
 	}
 	a.route, a.err = e.resolveLane(from, lane)
 	a.topic = a.route.Topic
-	if link := e.Bus.Link(from.Bus); link != nil {
+	if link := e.Bus().Link(from.Bus); link != nil {
 		a.exception, a.block = link.Exception, link.Block
 		if a.err == nil {
 			a.err = maySend(&a.route)
@@ -90,7 +90,7 @@ func (e *Engine) newArrivals(from Source, lane stream.Lane, sameFile bool) *arri
 		}
 		return a
 	}
-	if link := e.Bus.Link(from.For); link != nil {
+	if link := e.Bus().Link(from.For); link != nil {
 		a.exception = link.Exception
 	}
 	if a.from = from.Engine; !sameFile && a.route.Link == nil && !slices.Contains(a.route.Owners, e.Self.Name) && !e.fansOut(&a.route) {

@@ -33,8 +33,9 @@ type Config struct {
 // An Engine is one messaging engine. Its methods may only be called inside Do, except where they say otherwise.
 type Engine struct {
 	Config
-	name     string // engine@bus
-	identity uint64 // of the store
+	bus      atomic.Pointer[topology.Bus] // it changes only inside Do
+	name     string                       // engine@bus
+	identity uint64                       // of the store
 	runs     stream.Runs
 	started  time.Time
 
@@ -132,6 +133,9 @@ func (e *Engine) Throttle(done <-chan struct{}) {
 		}
 	}
 }
+
+// Bus returns the bus file in force. It may be called anywhere, but only inside Do is it sure to stay the same.
+func (e *Engine) Bus() *topology.Bus { return e.bus.Load() }
 
 // Name returns engine@bus. It may be called anywhere.
 func (e *Engine) Name() string { return e.name }

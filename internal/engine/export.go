@@ -53,7 +53,7 @@ func (x *Export) Fail(item *stream.Item, reason message.Reason, why error) {
 	e, m := x.gateway.engine, item.Message
 	var destination string
 	// One that has failed before may be on its way to that very destination.
-	if link := e.Bus.Link(x.gateway.bus); link != nil && !m.HasFailed() {
+	if link := e.Bus().Link(x.gateway.bus); link != nil && !m.HasFailed() {
 		destination = link.Exception
 	}
 	e.Except(&m, message.Exception{Reason: reason, Text: why.Error(), Destination: AddressOf(item).String()}, destination)
@@ -111,7 +111,7 @@ func (e *Engine) sendWhenDue(q *point.Queue) {
 		due, _ := consumer.Collect(nil)
 		for _, d := range due {
 			a, _ := topology.ParseAddress(d.Message.Target)
-			route, err := e.Bus.ResolveFinal(a.Bus, a.Destination)
+			route, err := e.Bus().ResolveFinal(a.Bus, a.Destination)
 			if route.Topic, d.Message.NotBefore = a.Topic, 0; err == nil {
 				err = e.SendRegardless(&Outgoing{Route: &route, Message: d.Message, from: e.Self.Name})
 			}

@@ -64,7 +64,7 @@ func (e *Engine) NewRequest(spec remote.Spec) (_ *Request, err error) {
 	switch route := &r.Route; {
 	case route.Link != nil:
 		return nil, fmt.Errorf("%w: %q is on the foreign bus %s, to which applications of %s can only send; connect to an engine of %[3]s",
-			ErrNotAllowed, route.Destination, route.Bus, e.Bus.Name)
+			ErrNotAllowed, route.Destination, route.Bus, e.Bus().Name)
 	case !route.Publish:
 		// A client may mark a queue as durable or shared, which it is anyway.
 		r.Subscription, r.Shared, r.NoLocal = remote.SubscriptionName{}, false, false

@@ -45,7 +45,7 @@ func (e *Engine) Receive(from Source, run uint64, sameFile bool, wake func()) (*
 		return nil, fmt.Errorf("%w: %s already has receivers for %d engines", ErrLimit, e.Self.Name, MaxSources)
 	}
 	return e.receiver(from).Connect(run, func(lane stream.Lane) stream.Sink {
-		if lane.Destination == decisionsLane && from.Bus == e.Bus.Name {
+		if lane.Destination == decisionsLane && from.Bus == e.Bus().Name {
 			return decisions{e, from.Engine}
 		}
 		return e.newArrivals(from, lane, sameFile)

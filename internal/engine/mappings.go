@@ -20,7 +20,7 @@ func linkClient(bus string) string { return Peer{Name: bus, Foreign: true}.key()
 // LinkRequester returns the requester for a foreign bus that this engine is the gateway for, or nil if nothing there is
 // subscribed to.
 func (e *Engine) LinkRequester(bus string) *Requester {
-	if link := e.Bus.Link(bus); e.linkRequesters[bus] == nil && len(link.SubscribeTo) > 0 {
+	if link := e.Bus().Link(bus); e.linkRequesters[bus] == nil && len(link.SubscribeTo) > 0 {
 		r := e.newRequester(bus)
 		r.mappings, e.linkRequesters[bus] = link.SubscribeTo, r
 	}
@@ -38,7 +38,7 @@ func (r *Requester) mapped(i remote.Interest) (remote.Interest, bool) {
 	if !ok || slices.Contains(i.Via, r.owner) || len(i.Via) >= message.MaxHops {
 		return remote.Interest{}, false
 	}
-	proxy := remote.Interest{Space: theirs, Topic: i.Topic, Into: i.Space, Via: append(slices.Clone(i.Via), r.engine.Bus.Name)}
+	proxy := remote.Interest{Space: theirs, Topic: i.Topic, Into: i.Space, Via: append(slices.Clone(i.Via), r.engine.Bus().Name)}
 	proxy.ID = crc64.Checksum(remote.Detail(proxy), publisherTable)
 	return proxy, true
 }
@@ -115,13 +115,13 @@ func (e *Engine) withdrawDemand(i remote.Interest) {
 
 // checkProxy checks an interest that a foreign bus states.
 func (e *Engine) checkProxy(bus string, i *remote.Interest) error {
-	link := e.Bus.Link(bus)
-	route, err := e.Bus.ResolveFinal(e.Bus.Name, i.Space)
+	link := e.Bus().Link(bus)
+	route, err := e.Bus().ResolveFinal(e.Bus().Name, i.Space)
 	switch {
 	case link == nil || link.Gateway != e.Self.Name || !link.SendAllowed:
 		return fmt.Errorf("%w: %s sends nothing to %s", ErrNotAllowed, e.name, bus)
 	case err != nil || !route.Publish || route.Temporary:
-		return fmt.Errorf("%w: bus %s has no topic space %q", topology.ErrUnknownDestination, e.Bus.Name, i.Space)
+		return fmt.Errorf("%w: bus %s has no topic space %q", topology.ErrUnknownDestination, e.Bus().Name, i.Space)
 	case len(i.Via) == 0 || len(i.Via) > message.MaxHops || i.Via[len(i.Via)-1] != bus || i.Into == "" || len(i.Into) > 1024 ||
 		i.Name != (remote.SubscriptionName{}):
 		return fmt.Errorf("%w subscription from %s", ErrBadFilter, bus)

@@ -41,7 +41,7 @@ type verdict struct {
 }
 
 func (e *Engine) startMediators() {
-	for _, md := range e.Bus.Mediations() {
+	for _, md := range e.Bus().Mediations() {
 		if !slices.Contains(md.Point.Owners, e.Self.Name) {
 			continue
 		}
@@ -50,7 +50,7 @@ func (e *Engine) startMediators() {
 			continue
 		}
 		m := &mediator{engine: e, mediation: md, queue: q}
-		m.destination, _ = e.Bus.ResolveFinal(e.Bus.Name, md.Destination)
+		m.destination, _ = e.Bus().ResolveFinal(e.Bus().Name, md.Destination)
 		m.step.Run = m.run
 		m.consumer, _ = q.Consume(nil, false, func() { e.set.Schedule(&m.step) })
 		m.consumer.SetCredit(math.MaxInt32, false)

@@ -52,6 +52,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		wakePager:      newSignal(),
 		wakeTimers:     newSignal(),
 	}
+	e.bus.Store(cfg.Bus)
 	e.journal = store.NewJournal(e.wakeCommitter.raise)
 	if err := store.Each(ctx, cfg.Store, store.Identity, e.readIdentity); err != nil {
 		return nil, err
@@ -103,12 +104,12 @@ func (e *Engine) writeIdentity() {
 // meetEngines prepares for the other engines of the bus. Any of them may have gained subscriptions while this one was
 // down. Only those of the home are durable, so only it gets every publication for as long as it stays silent.
 func (e *Engine) meetEngines() {
-	for _, other := range e.Bus.Engines {
+	for _, other := range e.Bus().Engines {
 		if other.Name == e.Self.Name {
 			continue
 		}
 		e.requesters[other.Name] = e.newRequester(other.Name)
-		if e.directory.unheard = append(e.directory.unheard, other.Name); other.Name != e.Bus.SubscriptionHome {
+		if e.directory.unheard = append(e.directory.unheard, other.Name); other.Name != e.Bus().SubscriptionHome {
 			e.After(grace, func() { e.directory.heard(other.Name) })
 		}
 	}
@@ -118,13 +119,13 @@ func (e *Engine) meetEngines() {
 func (e *Engine) declare() {
 	e.queue(topology.ExceptionDestination(e.Self.Name))
 	e.declared = 1
-	for _, q := range e.Bus.Queues() {
+	for _, q := range e.Bus().Queues() {
 		if _, ok := e.owns(q.Name); ok {
 			e.queue(q.Name)
 			e.declared++
 		}
 	}
-	for _, link := range e.Bus.Links() {
+	for _, link := range e.Bus().Links() {
 		if !link.Pattern {
 			e.Outbound(Peer{Name: link.Bus, Foreign: true})
 		}

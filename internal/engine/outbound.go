@@ -93,7 +93,7 @@ func (e *Engine) foreignOutbound(bus string) (*Outbound, error) {
 	if o := e.outbound[peer]; o != nil {
 		return o, nil
 	}
-	if len(e.outbound) >= MaxPatternBuses+len(e.Bus.Engines)+len(e.Bus.Links()) {
+	if len(e.outbound) >= MaxPatternBuses+len(e.Bus().Engines)+len(e.Bus().Links()) {
 		return nil, fmt.Errorf("%w: %s already sends to %d buses that match patterns", ErrLimit, e.Self.Name, MaxPatternBuses)
 	}
 	// The name may be a slice of a much longer address.
@@ -114,7 +114,7 @@ func (o *Outbound) backlog(destination string) *stream.Backlog {
 	}
 	b = new(stream.Backlog)
 	o.backlogs[destination] = b
-	if bus := o.engine.Bus; o.peer.Foreign {
+	if bus := o.engine.Bus(); o.peer.Foreign {
 		if link := bus.Link(o.peer.Name); link != nil {
 			b.Waiting.MaxBytes = link.MaxBytes
 		}

@@ -85,7 +85,7 @@ func (o *Outbound) divert() {
 		return
 	}
 	o.Sender.Divert(func(lane stream.Lane) stream.Diverter {
-		route, err := e.Bus.ResolveFinal(lane.Bus, lane.Destination)
+		route, err := e.Bus().ResolveFinal(lane.Bus, lane.Destination)
 		if err != nil || len(route.Owners) < 2 {
 			return nil
 		}

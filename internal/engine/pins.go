@@ -82,7 +82,7 @@ func (e *Engine) askAboutPins(connected string) {
 func (e *Engine) sendDecision(owner string, t remote.Transaction, commit bool) {
 	m := message.Message{Data: codec.AppendUint(nil, codec.Bit(commit), t.Run, t.N, e.identity),
 		Level: message.AssuredPersistent, Priority: message.MaxPriority, Arrived: e.Now()}
-	lane := stream.Lane{Bus: e.Bus.Name, Destination: decisionsLane, Priority: m.Priority, Level: m.Level}
+	lane := stream.Lane{Bus: e.Bus().Name, Destination: decisionsLane, Priority: m.Priority, Level: m.Level}
 	e.Outbound(Peer{Name: owner}).Sender.Append(lane, &m, true)
 }
 

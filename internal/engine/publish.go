@@ -84,7 +84,7 @@ func (e *Engine) publish(o *Outgoing, durableWork bool) {
 	}
 	m.Target = o.Route.Topic
 	// Publications cannot loop, so they need no lanes by hops, which would cost those of one origin their order.
-	lane := stream.Lane{Bus: e.Bus.Name, Destination: o.Route.Destination, Priority: m.Priority, Level: m.Level}
+	lane := stream.Lane{Bus: e.Bus().Name, Destination: o.Route.Destination, Priority: m.Priority, Level: m.Level}
 	space := lane.Destination
 	forward := func(peer Peer, lane stream.Lane) {
 		if to := e.Outbound(peer); !droppable || !to.backlog(space).Waiting.Full() {

@@ -37,7 +37,7 @@ func (e *Engine) queue(name string) *point.Queue {
 }
 
 func (e *Engine) owns(queue string) (topology.Route, bool) {
-	route, err := e.Bus.ResolveFinal(e.Bus.Name, queue)
+	route, err := e.Bus().ResolveFinal(e.Bus().Name, queue)
 	return route, err == nil && slices.Contains(route.Owners, e.Self.Name)
 }
 

@@ -54,7 +54,7 @@ func (e *Engine) Resolve(address string, markedTopic bool) (topology.Route, erro
 		return topology.Route{}, err
 	}
 	a.MarkedTopic = markedTopic
-	return e.Bus.Resolve(a)
+	return e.Bus().Resolve(a)
 }
 
 // ResolveTarget is Resolve for an address that is to be sent to.
@@ -95,7 +95,7 @@ func (e *Engine) Prepare(o *Outgoing, w message.Wishes) (err error) {
 // qualifyReplyTo gives a reply-to the name of this bus, as its message leaves it.
 func (e *Engine) qualifyReplyTo(m *message.Message) {
 	replyTo, markedTopic := m.ReplyTo()
-	qualified, changed := topology.QualifyReplyTo(replyTo, e.Bus.Name)
+	qualified, changed := topology.QualifyReplyTo(replyTo, e.Bus().Name)
 	if !changed {
 		return
 	}

@@ -90,7 +90,7 @@ func (e *Engine) Points() []PointStatus {
 			points = append(points, p)
 		}
 	}
-	for _, space := range e.Bus.TopicSpaces() {
+	for _, space := range e.Bus().TopicSpaces() {
 		points = append(points, PointStatus{Kind: PublicationPoint, Destination: space.Name})
 	}
 	for _, s := range e.subscriptions {
@@ -105,7 +105,7 @@ func (e *Engine) Points() []PointStatus {
 		points = r.addRequests(points)
 	}
 	for source, r := range e.inbound {
-		if source.Bus != e.Bus.Name {
+		if source.Bus != e.Bus().Name {
 			points = e.appendReceivers(points, source, r)
 		}
 	}
@@ -114,7 +114,7 @@ func (e *Engine) Points() []PointStatus {
 	}
 	for i := range points {
 		if p := &points[i]; p.Kind == RemoteQueuePoint {
-			route, _ := e.Bus.ResolveFinal(e.Bus.Name, p.Destination)
+			route, _ := e.Bus().ResolveFinal(e.Bus().Name, p.Destination)
 			p.Partitioned = route.Owner != p.Owner && len(route.Owners) > 0
 		}
 		if mediated, ok := topology.MediationOf(points[i].Destination); ok && points[i].Kind == QueuePoint {
@@ -188,7 +188,7 @@ func (o *Outbound) appendStatus(points []PointStatus) []PointStatus {
 			p.Kind, p.Destination, p.Owner, p.TopicSpace = LinkTransmitter, o.peer.Name, "", destination
 		} else if destination == decisionsLane && p.Depth+p.InDoubt == 0 {
 			continue
-		} else if route, err := o.engine.Bus.ResolveFinal(o.engine.Bus.Name, destination); err == nil && route.Publish {
+		} else if route, err := o.engine.Bus().ResolveFinal(o.engine.Bus().Name, destination); err == nil && route.Publish {
 			p.Kind = RemotePublicationPoint
 		}
 		if p.Depth > 0 {
@@ -217,7 +217,7 @@ func (o *Outbound) addBridged(p *PointStatus) {
 
 // appendReceiver adds the receiver of a bridged link that has one.
 func (g *Gateway) appendReceiver(points []PointStatus) []PointStatus {
-	link := g.engine.Bus.Link(g.bus)
+	link := g.engine.Bus().Link(g.bus)
 	if link == nil || link.Gateway != g.engine.Self.Name || !link.Receives() {
 		return points
 	}
@@ -230,7 +230,7 @@ func (g *Gateway) appendReceiver(points []PointStatus) []PointStatus {
 
 // down says why the peer cannot be reached, or returns "".
 func (o *Outbound) down() string {
-	switch bus := o.engine.Bus; {
+	switch bus := o.engine.Bus(); {
 	case o.Sender.Connected():
 		return ""
 	case o.peer.Foreign && bus.Link(o.peer.Name) == nil, !o.peer.Foreign && bus.Engine(o.peer.Name) == nil:
@@ -256,7 +256,7 @@ func (e *Engine) appendReceivers(points []PointStatus, source Source, r *stream.
 			p.WaitingFor = source.String() + " is not connected"
 		} else if len(holds[space]) > 0 {
 			p.WaitingFor = fmt.Sprintf("%s; the messages stay at %s:%s:%s on %s",
-				joinReasons(holds[space]), LinkTransmitter, e.Bus.Name, source.Engine, source.Bus)
+				joinReasons(holds[space]), LinkTransmitter, e.Bus().Name, source.Engine, source.Bus)
 		}
 		points = append(points, p)
 	}

@@ -78,7 +78,7 @@ func (e *Engine) homeOf(name remote.SubscriptionName) string {
 	if i := e.namedElsewhere[name]; i != nil && e.requesters[i.from.Name] != nil {
 		return i.from.Name
 	}
-	return e.Bus.SubscriptionHome
+	return e.Bus().SubscriptionHome
 }
 
 // subscribe finds or makes the subscription that a consumer asks for, by the rules of JMS.
@@ -216,7 +216,7 @@ func (e *Engine) recoverSubscription(p store.Pair) (err error) {
 		return store.Damaged(p.Key, err)
 	}
 	space := new(topology.Queue)
-	if route, err := e.Bus.ResolveFinal(e.Bus.Name, s.Space); err == nil && route.Publish {
+	if route, err := e.Bus().ResolveFinal(e.Bus().Name, s.Space); err == nil && route.Publish {
 		space = route.Queue
 	}
 	e.addSubscription(s, space)

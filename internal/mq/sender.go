@@ -125,7 +125,7 @@ func (s *sender) connect(ctx context.Context) (*conn, wire.Terms, error) {
 // resynchronise settles any batch in doubt, and tells the receiver of any reset.
 func (s *sender) resynchronise(c *conn, terms *wire.Terms) error {
 	m := &s.memory
-	c.timeout = max(patience(*terms), s.link.Engine.Bus.IdleTimeout)
+	c.timeout = max(patience(*terms), s.link.Engine.Bus().IdleTimeout)
 	if m.doubt.messages > 0 {
 		if err := s.askAboutDoubt(c); err != nil || !m.reset {
 			return err

@@ -171,7 +171,7 @@ func (t *transmission) encode(item *stream.Item) (message.Reason, error) {
 	}
 	var replyTo topology.MQName
 	if address, _ := m.ReplyTo(); address != "" {
-		if replyTo, err = e.Bus.MQReplyTo(address, link); err != nil {
+		if replyTo, err = e.Bus().MQReplyTo(address, link); err != nil {
 			return message.ReasonUnfit, fmt.Errorf("MQ cannot carry its reply-to: %w", err)
 		}
 	}

@@ -28,7 +28,7 @@ type connection struct {
 	read     []*channel // those that the batch under way brought something for
 }
 
-func (c *connection) sameBus() bool { return c.remote.Bus == c.door.Engine.Bus.Name }
+func (c *connection) sameBus() bool { return c.remote.Bus == c.door.Engine.Bus().Name }
 
 // open starts a channel. It takes the mutex.
 func (c *connection) open(properties wire.Map, attach func(*channel) endpoint) *channel {

@@ -38,7 +38,7 @@ func NewDoor(cfg Config) *Door { return &Door{Config: cfg, neighbours: map[engin
 func (d *Door) Start(ctx context.Context) {
 	e := d.Engine
 	d.start = func(task func(context.Context)) { d.tasks.Go(func() { task(ctx) }) }
-	for _, other := range e.Bus.Engines {
+	for _, other := range e.Bus().Engines {
 		if peer := (engine.Peer{Name: other.Name}); other.Name != e.Self.Name {
 			n, _ := d.neighbour(peer)
 			d.start(func(ctx context.Context) { d.transmit(ctx, peer, n) })
@@ -47,7 +47,7 @@ func (d *Door) Start(ctx context.Context) {
 	e.Do(func() {
 		e.OnForeignPeer(func(bus string) { d.start(func(ctx context.Context) { d.transmitOverLink(ctx, bus) }) })
 	})
-	for _, link := range e.Bus.Links() {
+	for _, link := range e.Bus().Links() {
 		if !link.Pattern && !link.Bridged() && link.Gateway == e.Self.Name {
 			_, _ = d.neighbour(engine.Peer{Name: link.Bus, Foreign: true})
 		}
@@ -55,7 +55,7 @@ func (d *Door) Start(ctx context.Context) {
 }
 
 func (d *Door) transmitOverLink(ctx context.Context, bus string) {
-	link, to := d.Engine.Bus.Link(bus), engine.Peer{Name: bus, Foreign: true}
+	link, to := d.Engine.Bus().Link(bus), engine.Peer{Name: bus, Foreign: true}
 	if link == nil {
 		return // it has left the bus file
 	}
@@ -91,7 +91,7 @@ func (d *Door) neighbour(peer engine.Peer) (*neighbour, error) {
 }
 
 func (d *Door) addressesOf(peer engine.Peer) ([]string, error) {
-	bus, self := d.Engine.Bus, d.Engine.Name()
+	bus, self := d.Engine.Bus(), d.Engine.Name()
 	if !peer.Foreign {
 		if other := bus.Engine(peer.Name); other != nil && peer.Name != d.Engine.Self.Name {
 			return []string{other.Address}, nil

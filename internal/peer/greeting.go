@@ -35,7 +35,7 @@ type greeting struct {
 
 func (d *Door) greeting() greeting {
 	e := d.Engine
-	return greeting{engine.Source{Engine: e.Self.Name, Bus: e.Bus.Name}, e.Run(), e.Bus.Digest}
+	return greeting{engine.Source{Engine: e.Self.Name, Bus: e.Bus().Name}, e.Run(), e.Bus().Digest}
 }
 
 func (g greeting) properties() wire.Map {
@@ -75,7 +75,7 @@ func IsEngine(conn *amqp.Conn) bool { return conn.Peer().Properties.Get(protocol
 
 // peerOf returns the peer that a greeting is from.
 func (d *Door) peerOf(g greeting) engine.Peer {
-	if g.Bus != d.Engine.Bus.Name {
+	if g.Bus != d.Engine.Bus().Name {
 		return engine.Peer{Name: g.Bus, Foreign: true}
 	}
 	return engine.Peer{Name: g.Engine}

@@ -100,7 +100,7 @@ func (n *neighbour) heedStop() {
 }
 
 func (n *neighbour) stoppedError() *wire.Error {
-	return wire.Errorf(wire.CondConnectionForced, "an operator of %s has stopped the link", n.door.Engine.Bus.Name)
+	return wire.Errorf(wire.CondConnectionForced, "an operator of %s has stopped the link", n.door.Engine.Bus().Name)
 }
 
 // replace changes the state, if the connection in use is still old.
@@ -210,7 +210,7 @@ func (n *neighbour) serve(c *connection) {
 func (n *neighbour) prefers(old, next *connection) bool {
 	self := n.door.Engine.Self.Name
 	if n.peer.Foreign {
-		self = n.door.Engine.Bus.Name
+		self = n.door.Engine.Bus().Name
 	}
 	return old.remote.run == next.remote.run && old.dialled != next.dialled && old.dialled == (self < n.peer.Name)
 }
@@ -275,7 +275,7 @@ func (n *neighbour) connect(ctx context.Context, address string) (*connection, e
 		return nil, err
 	}
 	conn, err := amqp.Connect(ctx, socket, amqp.Config{
-		ContainerID: d.Engine.Name(), IdleTimeout: d.Engine.Bus.IdleTimeout, Properties: d.greeting().properties(),
+		ContainerID: d.Engine.Name(), IdleTimeout: d.Engine.Bus().IdleTimeout, Properties: d.greeting().properties(),
 	})
 	if err != nil {
 		return nil, err

@@ -19,11 +19,11 @@ func (c *connection) answerStream(ch *channel, properties wire.Map) (endpoint, e
 	if from.Bus != c.remote.Bus || c.sameBus() && from.Engine != c.remote.Engine {
 		return nil, fmt.Errorf("%s cannot send for %s", c.remote.Source, from.Source)
 	}
-	if to := property[string](properties, toBusKey); to != "" && to != e.Bus.Name {
+	if to := property[string](properties, toBusKey); to != "" && to != e.Bus().Name {
 		if !c.sameBus() {
 			return nil, fmt.Errorf("%s relays only for its own bus", e.Name())
 		}
-		if link := e.Bus.Link(to); link == nil || !link.Bridged() || link.Gateway != e.Self.Name {
+		if link := e.Bus().Link(to); link == nil || !link.Bridged() || link.Gateway != e.Self.Name {
 			foreign, err := c.door.neighbour(engine.Peer{Name: to, Foreign: true})
 			if err != nil {
 				return nil, err
@@ -33,7 +33,7 @@ func (c *connection) answerStream(ch *channel, properties wire.Map) (endpoint, e
 		from.For = to
 	}
 	r := &receiver{channel: ch, engine: e, from: from.Source}
-	e.Do(func() { r.inlet, err = e.Receive(from.Source, from.run, from.digest == e.Bus.Digest, ch.wake) })
+	e.Do(func() { r.inlet, err = e.Receive(from.Source, from.run, from.digest == e.Bus().Digest, ch.wake) })
 	return r, err
 }
 

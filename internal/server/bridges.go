@@ -24,7 +24,7 @@ type bridgedLink interface {
 
 func openBridges(ctx context.Context, w World, e *engine.Engine) (b *bridges, err error) {
 	b = &bridges{engine: e, links: map[string]bridgedLink{}, listeners: map[string]net.Listener{}}
-	for _, link := range e.Bus.Links() {
+	for _, link := range e.Bus().Links() {
 		switch {
 		case link.Gateway != e.Self.Name:
 		case link.AMQP != nil:
@@ -58,7 +58,7 @@ func (b *bridges) start(ctx context.Context, doors *sync.WaitGroup) {
 }
 
 func (b *bridges) receivingAt(address string) (links []*mq.Link) {
-	for _, link := range b.engine.Bus.Links() {
+	for _, link := range b.engine.Bus().Links() {
 		if channels := b.MQ(link.Bus); channels != nil && link.MQ.Listen == address {
 			links = append(links, channels)
 		}

@@ -129,7 +129,7 @@ func (s *Server) serveHTTP(ctx context.Context) {
 func (s *Server) serveConnection(ctx context.Context, socket net.Conn) error {
 	e := s.Engine
 	keep := context.AfterFunc(ctx, func() { _ = socket.Close() })
-	conn, err := amqp.Accept(socket, amqp.Config{ContainerID: e.Name(), IdleTimeout: e.Bus.IdleTimeout})
+	conn, err := amqp.Accept(socket, amqp.Config{ContainerID: e.Name(), IdleTimeout: e.Bus().IdleTimeout})
 	if keep(); err != nil {
 		return err
 	}
