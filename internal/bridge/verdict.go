@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"fmt"
+	"strings"
 
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
@@ -13,6 +14,19 @@ type verdict struct {
 	why error
 	// reason is set if another attempt would end the same way. Whatever is not known to be so is tried again.
 	reason message.Reason
+}
+
+// maxDescription is how many characters of a broker's error are passed on.
+const maxDescription = 300
+
+// signs are how brokers describe the faults of a message for which they give only a general condition.
+var signs = []struct {
+	text   string
+	reason message.Reason
+}{
+	{"{amqp10_framing,", message.ReasonUnfit},   // RabbitMQ's decoder, in a stack trace
+	{"but found encoding", message.ReasonUnfit}, // Artemis's decoder
+	{"AMQ149005", message.ReasonTooLarge},       // the sections before the body do not fit Artemis's journal
 }
 
 // reasonFor returns why a message can never be taken, if the broker's error says that.
@@ -30,7 +44,18 @@ func reasonFor(err *wire.Error) message.Reason {
 	case wire.CondNotAllowed:
 		return message.ReasonRefused
 	}
+	for _, sign := range signs {
+		if strings.Contains(err.Description, sign.text) {
+			return sign.reason
+		}
+	}
 	return 0
+}
+
+// briefly keeps the start of an error's first line, since a stack trace may follow.
+func briefly(err *wire.Error) error {
+	line, _, _ := strings.Cut(err.Description, "\n")
+	return wire.Errorf(err.Condition, "%.*s", maxDescription, line)
 }
 
 func (t *target) errorf(format string, args ...any) error {
@@ -47,7 +72,7 @@ func (t *target) judgeOutcome(s *wire.State) verdict {
 	case s.Outcome == wire.Released && t.tx.releasesUnroutable:
 		return verdict{t.errorf("leads to no queue"), message.ReasonUnknownDestination}
 	case s.Error != nil:
-		return verdict{t.errorf("refuses a message: %w", s.Error), reasonFor(s.Error)}
+		return verdict{t.errorf("refuses a message: %w", briefly(s.Error)), reasonFor(s.Error)}
 	}
 	return verdict{why: t.errorf("does not take a message, and may be full (the answer was %s)", s.Outcome)}
 }
@@ -57,7 +82,7 @@ func (t *target) judgeRefusal(e amqp.Ending) verdict {
 	if e.Err == nil {
 		return verdict{why: t.errorf("cannot be sent to, and the broker gives no reason")}
 	}
-	v := verdict{why: t.errorf("cannot be sent to: %w", e.Err)}
+	v := verdict{why: t.errorf("cannot be sent to: %w", briefly(e.Err))}
 	if c := e.Err.Condition; c == wire.CondNotFound || c == wire.CondInvalidField {
 		v.reason = message.ReasonUnknownDestination
 	}
@@ -69,7 +94,7 @@ func (t *target) judgeEnding(e amqp.Ending, suspects int) verdict {
 	if e.Err == nil {
 		return verdict{why: t.errorf("was closed by the broker")}
 	}
-	v := verdict{why: t.errorf("was closed by the broker: %w", e.Err)}
+	v := verdict{why: t.errorf("was closed by the broker: %w", briefly(e.Err))}
 	if suspects == 1 && blamesMessage(e) {
 		v.reason = reasonFor(e.Err)
 	}
