@@ -36,7 +36,7 @@ func (l *Lab) StartArtemis(ctx context.Context, name string, port int, settings 
 	if err != nil {
 		return nil, err
 	}
-	if !strings.Contains(string(made), "<journal-type>ASYNCIO") {
+	if !strings.Contains(string(made), "<journal-type>ASYNCIO") && !slices.Contains(flags, "--nio") {
 		log.Print("Artemis found no libaio, and will use its NIO journal, which may be slower")
 	}
 	end := "</core>"
