@@ -170,7 +170,7 @@ func TestAMalformedPulledMessageIsSetAsideWhole(t *testing.T) {
 	good, err := sim.Message("good").MarshalBinary()
 	equal(t, "encoding", err, nil)
 	garbage := strings.Repeat("not AMQP ", 30_000)
-	runScripted(t, &scriptedBroker{offers: [][]byte{[]byte(garbage), good}}, func(t *testing.T, w *sim.World, a *sim.Engine) {
+	runScripted(t, &scriptedBroker{offers: [][]byte{[]byte(garbage), good}}, func(t *testing.T, _ *sim.World, a *sim.Engine) {
 		sim.Expect(t, a.Take("in"), sim.Message("good"))
 		failed := a.Take("failed")[0]
 		excepted(t, failed, message.ReasonUnfit, "malformed message")

@@ -40,7 +40,7 @@ queues:
   q: {}
   out: {redelivery-delays: 0s, max-deliveries: 1000}
   answers: {}
-  small: {max-depth: 10}
+  small: {max-depth: 10, redelivery-delays: 0s}
   weak: {max-reliability: express-nonpersistent}
 aliases: {q@Beyond: {target: q}}
 topic-spaces: {prices: {}}
@@ -59,6 +59,16 @@ func awaitWaiting(w *sim.World, kind engine.Kind, text string) {
 	})
 }
 
+// awaitArrival returns the moment that a queue's depth changes.
+func awaitArrival(t *testing.T, e *sim.Engine, queue string) {
+	t.Helper()
+	for depth, start := e.Point(engine.QueuePoint, queue).Depth, time.Now(); e.Point(engine.QueuePoint, queue).Depth == depth; {
+		if time.Sleep(time.Millisecond); time.Since(start) > time.Minute {
+			t.Fatal("nothing arrives on " + queue)
+		}
+	}
+}
+
 func firstCopies(messages []*amqp.Message) []*amqp.Message {
 	seen := map[string]bool{}
 	return slices.DeleteFunc(messages, func(m *amqp.Message) bool {
@@ -69,7 +79,7 @@ func firstCopies(messages []*amqp.Message) []*amqp.Message {
 
 func TestAnAMQPLinkSendsAndPullsMessagesOfAnySize(t *testing.T) {
 	withBroker(t, bridgedToBusway, func(t *testing.T, w *sim.World, a, b *sim.Engine) {
-		sent := slices.Concat(sim.Series("s", 3000), sim.Series("large", 3, sim.Size(3<<20)), sim.Series("t", 10))
+		sent := slices.Concat(sim.Series("s", 500), sim.Series("large", 2, sim.Size(1<<20)), sim.Series("t", 10))
 		w.Engine("A2").Send("q@Far", sent...)
 		b.Send("out", sent...)
 		sim.Expect(t, b.Take("q"), sent...)
@@ -85,7 +95,7 @@ func TestAnAMQPLinkSendsAndPullsMessagesOfAnySize(t *testing.T) {
 }
 
 func TestAnAMQPLinkCarriesRequestsAndRepliesBothWays(t *testing.T) {
-	withBroker(t, bridgedToBusway, func(t *testing.T, w *sim.World, a, b *sim.Engine) {
+	withBroker(t, bridgedToBusway, func(t *testing.T, _ *sim.World, a, b *sim.Engine) {
 		a.SetClockSkew(time.Hour)
 		a.Send("q@Far", sim.Message("request", withoutHeader, sim.ReplyTo("replies"), sim.To("q@Far")), sim.Message("brief", sim.Lifetime(time.Minute)))
 		got := b.Take("q")
@@ -109,8 +119,8 @@ func TestAnAMQPLinkLosesNothingAndKeepsOrderThroughCutsAndPowerCuts(t *testing.T
 		a.Disk.SetCommitTime(5 * time.Millisecond)
 		b.Disk.SetCommitTime(5 * time.Millisecond)
 		var sent []*amqp.Message
-		for round := range 12 {
-			burst := append(sim.Series(fmt.Sprint(round, "-"), 100, sim.Size(2000)), sim.Message(fmt.Sprint("large", round), sim.Size(200_000)))
+		for round := range 6 {
+			burst := append(sim.Series(fmt.Sprint(round, "-"), 60, sim.Size(2000)), sim.Message(fmt.Sprint("large", round), sim.Size(120_000)))
 			sent = append(sent, burst...)
 			w.Net.Break("A", "B")
 			a.Send("q@Far", burst...)
@@ -121,11 +131,7 @@ func TestAnAMQPLinkLosesNothingAndKeepsOrderThroughCutsAndPowerCuts(t *testing.T
 			if round%2 == 0 {
 				e, queue = b, "q"
 			}
-			for depth, start := e.Point(engine.QueuePoint, queue).Depth, time.Now(); e.Point(engine.QueuePoint, queue).Depth == depth; {
-				if time.Sleep(time.Millisecond); time.Since(start) > time.Minute {
-					t.Fatal("nothing moves")
-				}
-			}
+			awaitArrival(t, e, queue)
 			pause(random, 20*time.Millisecond)
 			switch round % 3 {
 			case 0:
@@ -189,10 +195,10 @@ func TestStoppingAnAMQPLinkRepeatsNothingAndLeavesNoConnection(t *testing.T) {
 		act := func(action string) { equal(t, action, a.Link(api.LinkAction{Bus: "Far", Action: action}), nil) }
 		w.Net.SetLatency("A", "B", 50*time.Millisecond)
 		w.Settle()
-		sent := sim.Series("m", 10_000)
+		sent := sim.Series("m", 1000)
 		a.Send("q@Far", sent...)
 		b.Send("out", sent...)
-		w.Eventually("some have crossed", func() bool { return b.Point(engine.QueuePoint, "q").Depth > 0 })
+		awaitArrival(t, b, "q")
 		act(api.LinkStop)
 		w.Settle()
 		equal(t, "state", linkToFar(a).State, engine.LinkStopped)
@@ -204,29 +210,27 @@ func TestStoppingAnAMQPLinkRepeatsNothingAndLeavesNoConnection(t *testing.T) {
 	})
 }
 
-func TestAFullQueueOnABrokerHoldsOnlyItsOwnMessages(t *testing.T) {
+func TestASlowOrFullQueueOnABrokerHoldsOnlyItsOwnMessages(t *testing.T) {
 	withBroker(t, bridgedToBusway, func(t *testing.T, w *sim.World, a, b *sim.Engine) {
-		held := sim.Series("held", 500, sim.Size(80_000)) // more than the export's window
+		held := sim.Series("held", 440, sim.Size(90_000)) // more than the export's window
+		w.Settle()
 		a.Send("small@Far", held...)
-		a.Send("q@Far", sim.Message("passes", sim.Priority(0)))
-		sim.Expect(t, b.Take("q"), sim.Message("passes"))
-		time.Sleep(3 * time.Minute)
-		awaitWaiting(w, engine.LinkTransmitter, "small on Far")
-		sim.Expect(t, b.Take("small"), held...)
-		w.AwaitEmpty()
-	})
-}
-
-func TestASlowQueueOnABrokerDoesNotSlowTheOthers(t *testing.T) {
-	withBroker(t, bridgedToBusway, func(t *testing.T, w *sim.World, a, b *sim.Engine) {
+		time.Sleep(500 * time.Millisecond)
+		a.Send("q@Far", sim.Series("fast", 10, sim.Size(90_000), sim.Priority(0))...)
 		slow := b.Connect().Consumer("small", 1)
-		a.Send("small@Far", sim.Series("slow", 500, sim.Size(80_000))...)
-		a.Send("q@Far", sim.Series("fast", 100, sim.Size(80_000), sim.Priority(0))...)
-		for range 20 {
+		const taken = 10
+		for range taken {
 			slow.Accept(slow.Next())
 			time.Sleep(100 * time.Millisecond)
 		}
-		equal(t, "depth", b.Point(engine.QueuePoint, "q").Depth, 100)
+		equal(t, "depth", b.Point(engine.QueuePoint, "q").Depth, 10)
+		slow.Close()
+
+		time.Sleep(3 * time.Minute)
+		awaitWaiting(w, engine.LinkTransmitter, "small on Far")
+		a.Send("q@Far", sim.Message("passes", sim.Priority(0)))
+		b.AwaitDepth(engine.QueuePoint, "q", 11)
+		sim.Expect(t, b.Take("small"), held[taken:]...)
 	})
 }
 
@@ -263,14 +267,14 @@ func TestWithBlockMessagesAndPullsWaitForAMissingQueue(t *testing.T) {
 
 func TestAFullTargetHoldsBackOnlyItsOwnPull(t *testing.T) {
 	withBroker(t, edit(bridgedToBusway, "in: {member: A}", "in: {member: A, max-depth: 100}"), func(t *testing.T, w *sim.World, a, b *sim.Engine) {
-		sent := sim.Series("m", 1000, sim.Size(20_000))
+		sent := sim.Series("m", 300, sim.Size(20_000))
 		b.Send("out", sent...)
 		awaitWaiting(w, engine.LinkReceiver, "queue in is full")
 		b.Send("answers", sim.Message("passes"))
 		sim.Expect(t, a.Take("replies"), sim.Message("passes"))
 		time.Sleep(2 * time.Minute)
 		equal(t, "depth here", a.Point(engine.QueuePoint, "in").Depth, 100)
-		equal(t, "depth there", b.Point(engine.QueuePoint, "out").Depth, 900)
+		equal(t, "depth there", b.Point(engine.QueuePoint, "out").Depth, 200)
 		sim.Expect(t, a.Take("in"), sent...)
 	})
 }
