@@ -24,8 +24,10 @@ func TestQpidJMS(t *testing.T) {
 	r := startBusesFor(t, "java")
 	check(t, compileJava())
 	args := []string{"--batch-mode", "--no-transfer-progress", "surefire:test"}
-	for _, engine := range r.Engines() {
-		args = append(args, "-Dbusway.url."+engine+"="+r.URL(engine))
+	for _, buses := range []*rig.Rig{r, startMQBuses(t)} {
+		for _, engine := range buses.Engines() {
+			args = append(args, "-Dbusway.url."+engine+"="+buses.URL(engine))
+		}
 	}
 	runSuite(t, r, "jms", "mvn", args...)
 }
