@@ -91,11 +91,13 @@ func (l *Link) Resolve(ctx context.Context, committed bool) (messages int, err e
 		return 0, l.lacks(senderRole)
 	}
 	none := fmt.Errorf("the channel %s has no batch in doubt", s.name)
-	if l.Channels()[0].InDoubt == 0 {
+	meant := l.Channels()[0].InDoubtLUWID
+	if meant == "" {
 		return 0, none
 	}
 	err = s.change(ctx, func() error {
-		if messages = s.memory.doubt.messages; messages == 0 {
+		// The channel may have settled that batch meanwhile, and been cut off in its next.
+		if messages = s.memory.doubt.messages; s.memory.doubt.luwid.String() != meant {
 			return none
 		}
 		s.settle(committed)
