@@ -30,6 +30,7 @@ type transmission struct {
 	terms  wire.Terms
 	export *engine.Export
 	wake   chan struct{}
+	due    <-chan time.Time // the next heartbeat; nil if there are none
 
 	items   []stream.Item // taken from the export; those from next on are in no batch yet
 	next    int
@@ -41,6 +42,7 @@ type transmission struct {
 func (s *sender) transmit(c *conn, terms wire.Terms) (err error) {
 	e, t := s.link.Engine, &transmission{sender: s, conn: c, terms: terms, wake: make(chan struct{}, 1)}
 	c.timeout = patience(terms)
+	t.putOffHeartbeat()
 	e.Do(func() { t.export = s.link.gateway.Export(func() { raise(t.wake) }) })
 	defer e.Do(func() {
 		t.export.Close()
@@ -75,13 +77,16 @@ func (t *transmission) peek() *stream.Item {
 	return &t.items[t.next]
 }
 
+// putOffHeartbeat is for when the receiver has been spoken to. A message that expires or is unfit tells it nothing.
+func (t *transmission) putOffHeartbeat() {
+	if t.terms.Heartbeat > 0 {
+		t.due = time.After(time.Duration(t.terms.Heartbeat) * time.Second)
+	}
+}
+
 // idle waits for a message, or for a heartbeat to be due.
 func (t *transmission) idle() error {
 	c := t.conn
-	var due <-chan time.Time
-	if t.terms.Heartbeat > 0 {
-		due = time.After(time.Duration(t.terms.Heartbeat) * time.Second)
-	}
 	if cap(t.encoded) > maxBatchBytes {
 		t.encoded = nil
 	}
@@ -90,7 +95,8 @@ func (t *transmission) idle() error {
 		return nil
 	case <-c.ctx.Done():
 		return context.Cause(c.ctx)
-	case <-due:
+	case <-t.due:
+		t.putOffHeartbeat()
 		if err := c.send(wire.Heartbeat, wire.ConfirmRequest|wire.Whole, wire.LUWID{}, nil); err != nil {
 			return err
 		}
@@ -146,6 +152,7 @@ func (t *transmission) sendBatch() error {
 			return t.explain(err)
 		}
 	}
+	defer t.putOffHeartbeat()
 	return t.confirm(b)
 }
 

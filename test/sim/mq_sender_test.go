@@ -35,3 +35,16 @@ func TestAnOperatorsVerdictAppliesOnlyToTheBatchThatWasInDoubt(t *testing.T) {
 		w.qm1.expectBodies("Q", append(sent, sim.Message("later"))...)
 	})
 }
+
+func TestHeartbeatsGoOnWhileEveryMessageIsUnfitForMQ(t *testing.T) {
+	runMQ(t, mqBridge, nil, func(t *testing.T, w *mqWorld) {
+		w.carry(w.qm2, w.qm2.message("before", 10))
+		before := w.qm1.receiver()
+		for _, m := range sim.Series("m", 20, sim.ReplyTo("no-mq-name")) {
+			w.west.Send("Q@QM1", m)
+			time.Sleep(5 * time.Second)
+		}
+		equal(t, "the bus sends heartbeats", w.qm1.receiver().Heartbeats >= before.Heartbeats+5, true)
+		equal(t, "starts of the bus's sender", w.qm1.receiver().Starts, before.Starts)
+	})
+}
