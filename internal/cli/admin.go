@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"os/user"
+	"regexp"
 	"strings"
 	"time"
 
@@ -19,16 +20,21 @@ import (
 	"busway/internal/admin/api"
 )
 
-const adminTimeout = 2 * time.Minute
+const (
+	defaultAdmin = "http://127.0.0.1:8672"
+	adminTimeout = 2 * time.Minute
+)
 
 // An adminClient is the flags that every command of the admin API has.
 type adminClient struct {
 	url    string
 	asJSON bool
+	// patient is for a call that takes as long as it has data to copy.
+	patient bool
 }
 
 func (c *adminClient) addFlags(cmd *cobra.Command) {
-	cmd.PersistentFlags().StringVar(&c.url, "admin", "http://127.0.0.1:8672", "`URL` of an engine's admin address")
+	cmd.PersistentFlags().StringVar(&c.url, "admin", defaultAdmin, "`URL` of an engine's admin address")
 	cmd.PersistentFlags().BoolVar(&c.asJSON, "json", false, "print the engine's answer as JSON")
 }
 
@@ -50,31 +56,77 @@ func (c *adminClient) act(cmd *cobra.Command, path string, action any) error {
 	return err
 }
 
+// printJSON prints what a command has put together from several answers.
+func printJSON(cmd *cobra.Command, v any) error {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(v); err != nil {
+		return err
+	}
+	return writeText(cmd.OutOrStdout(), out.Bytes())
+}
+
+// suggest returns a command for the operator to paste, which asks the same engine.
+func (c *adminClient) suggest(words ...string) string {
+	if c.url != defaultAdmin {
+		words = append(words, "--admin", userInfo.ReplaceAllString(c.url, "$1"))
+	}
+	line := "busway"
+	for _, word := range words {
+		if !plainWord.MatchString(word) {
+			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+		line += " " + word
+	}
+	return printable(line)
+}
+
+var (
+	plainWord = regexp.MustCompile(`^[\w@:./-]+$`) // which a shell leaves as it is
+	userInfo  = regexp.MustCompile(`^(\w+://)?.*@`)
+)
+
+var errInterrupted = errors.New("interrupted")
+
 // request gets a path, or posts a body that is not nil, and decodes the answer into v. It also returns the answer whole
 // and indented, with any fields that this version does not know.
 func (c *adminClient) request(ctx context.Context, path string, body, v any) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
-	defer cancel()
+	if !c.patient {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, adminTimeout)
+		defer cancel()
+	}
 	req, err := c.newRequest(ctx, path, body)
 	if err != nil {
 		return nil, err
 	}
 	const hint = "set --admin to an engine's `admin` address"
 	resp, err := http.DefaultClient.Do(req)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
+	if err != nil && errors.Is(ctx.Err(), context.Canceled) {
+		return nil, errInterrupted
+	} else if failure, ok := errors.AsType[*url.Error](err); ok {
 		return nil, fmt.Errorf("no answer from %s (%w): is an engine running there? If not, %s", req.URL.Host, failure.Err, hint)
 	}
 	defer func() { _ = resp.Body.Close() }()
 	answer, err := io.ReadAll(resp.Body)
 	if resp.StatusCode != http.StatusOK {
-		var problem struct{ Detail string }
+		var problem struct {
+			Detail string
+			Errors []struct{ Location, Message string }
+		}
 		if json.Unmarshal(answer, &problem) == nil && problem.Detail != "" {
+			for _, e := range problem.Errors {
+				problem.Detail += "; " + e.Location + ": " + e.Message
+			}
 			return nil, errors.New(problem.Detail)
 		}
 		return nil, fmt.Errorf("%s answered %s: %s", req.URL.Redacted(), resp.Status, hint)
 	}
 	var indented bytes.Buffer
-	if err := cmp.Or(err, json.Unmarshal(answer, v), json.Indent(&indented, bytes.TrimSpace(answer), "", "  ")); err != nil {
+	decoder := json.NewDecoder(bytes.NewReader(answer))
+	decoder.UseNumber() // a float cannot hold every long
+	if err := cmp.Or(err, decoder.Decode(v), json.Indent(&indented, bytes.TrimSpace(answer), "", "  ")); err != nil {
 		return nil, fmt.Errorf("cannot read the answer from %s (%w): %s", req.URL.Host, err, hint)
 	}
 	return append(indented.Bytes(), '\n'), nil

@@ -39,6 +39,7 @@ func newLinkCommand() *cobra.Command {
 		"The wrong choice loses or repeats the batch. `busway status` says what to compare on the queue manager.")
 	resolve.Flags().BoolVar(&commit, "commit", false, "the queue manager has the batch: remove it here")
 	resolve.Flags().BoolVar(&backout, "backout", false, "the queue manager does not have it: send it again")
+	typedOnly(resolve, "commit", "backout")
 
 	cmd := group("link", "Start, stop or mend the link to a foreign bus", `  busway link stop Bus2
   busway link resolve QM1 --backout`,

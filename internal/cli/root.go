@@ -34,7 +34,8 @@ func newRootCommand() *cobra.Command {
 		Short: "A store-and-forward message bus that speaks AMQP 1.0",
 		Long: `Busway is a store-and-forward message bus that speaks AMQP 1.0.
 
-Every flag can also be set in the environment: --url as BUSWAY_URL, --reply-to as BUSWAY_REPLY_TO.`,
+A flag can also be set in the environment: --url as BUSWAY_URL, --reply-to as BUSWAY_REPLY_TO. Those that say which
+messages to move or delete must be typed.`,
 		Example: `  busway run &
   busway send orders 'first order'
   busway status
@@ -53,7 +54,12 @@ Every flag can also be set in the environment: --url as BUSWAY_URL, --reply-to a
 		newBenchCommand(),
 		newStatusCommand(),
 		newRouteCommand(),
+		newFindCommand(),
+		newMessagesCommand(),
+		newSubscriptionCommand(),
 		newLinkCommand(),
+		newReloadCommand(),
+		newBackupCommand(),
 		newMQCommand(),
 	)
 	return root
@@ -72,13 +78,27 @@ func setFromEnvironment(flags *pflag.FlagSet) error {
 	var errs []error
 	flags.VisitAll(func(f *pflag.Flag) {
 		name := "BUSWAY_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
-		if value := os.Getenv(name); value != "" && !f.Changed {
-			if err := flags.Set(f.Name, value); err != nil {
-				errs = append(errs, fmt.Errorf("%s: %w", name, err))
-			}
+		value := os.Getenv(name)
+		if value == "" || f.Changed {
+			return
+		}
+		if _, typedOnly := f.Annotations[typedOnlyKey]; typedOnly {
+			errs = append(errs, fmt.Errorf("%s is set, but this command takes --%s only from its command line: unset it", name, f.Name))
+		} else if err := flags.Set(f.Name, value); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", name, err))
 		}
 	})
 	return errors.Join(errs...)
+}
+
+const typedOnlyKey = "typed-only"
+
+// typedOnly marks flags that decide what becomes of messages. Their variables are refused, since a forgotten one that
+// was obeyed, or an intended one that was ignored, could destroy the wrong messages.
+func typedOnly(cmd *cobra.Command, names ...string) {
+	for _, name := range names {
+		cmd.Flags().Lookup(name).Annotations = map[string][]string{typedOnlyKey: nil}
+	}
 }
 
 func usageError(cmd *cobra.Command, err error) error {

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"strings"
 
@@ -15,7 +14,7 @@ import (
 
 func newRunCommand() *cobra.Command {
 	var engines []string
-	var dataDir, listen string
+	var dataDir, listen, logFormat string
 	var verbose bool
 	cmd := &cobra.Command{
 		Use:   "run [FILE...]",
@@ -28,6 +27,10 @@ A line with the word "ready" says that all engines are listening. SIGINT or SIGT
   busway run examples/two-buses.yaml
   busway run examples/two-buses.yaml --engine ME5 --data /var/lib/busway`,
 		RunE: func(cmd *cobra.Command, files []string) error {
+			log, err := newLog(cmd.ErrOrStderr(), logFormat, verbose)
+			if err != nil {
+				return err
+			}
 			selected, err := selectEngines(files, engines, listen)
 			if err != nil {
 				return err
@@ -35,11 +38,6 @@ A line with the word "ready" says that all engines are listening. SIGINT or SIGT
 			if os.Getenv("GOGC") == "" {
 				server.PaceCollector()
 			}
-			level := slog.LevelInfo
-			if verbose {
-				level = slog.LevelDebug
-			}
-			log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
 			return server.Run(cmd.Context(), server.RealWorld(log), selected, dataDir, func(servers []*server.Server) {
 				names := make([]string, len(servers))
 				for i, s := range servers {
@@ -53,6 +51,7 @@ A line with the word "ready" says that all engines are listening. SIGINT or SIGT
 	flags.StringSliceVar(&engines, "engine", nil, "run only this engine, as `NAME` or NAME@BUS; may be repeated")
 	flags.StringVar(&dataDir, "data", "./data", "keep each engine's store in `DIR`/BUS/ENGINE")
 	flags.StringVar(&listen, "listen", "", "listen for AMQP on `ADDR`, when one engine is run")
+	flags.StringVar(&logFormat, "log-format", "text", "write the log as `text` or json")
 	flags.BoolVar(&verbose, "verbose", false, "also log why each connection ended, and what the store does")
 	return cmd
 }

@@ -8,6 +8,7 @@ import (
 
 func newStatusCommand() *cobra.Command {
 	var admin adminClient
+	var all bool
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show the engines, links and message points of a bus",
@@ -19,10 +20,11 @@ Any engine's admin address answers for its bus. The exit code is 0 whenever it a
   busway status --admin 127.0.0.1:8682 --json | jq '.points[] | select(.depth > 0)'`,
 		Args: argsBetween(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := show(cmd, &admin, api.StatusPath, nil, formatStatus)
+			_, err := show(cmd, &admin, api.StatusPath, nil, func(s api.Status) []byte { return formatStatus(s, &admin, all) })
 			return err
 		},
 	}
 	admin.addFlags(cmd)
+	cmd.Flags().BoolVar(&all, "all", false, "show the idle points, however many there are; --json always does")
 	return cmd
 }

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 
@@ -25,7 +26,7 @@ func TestStatusOfAnUnhealthyBus(t *testing.T) {
 		"points": [
 			{"id": "link-transmitter:Bus2:ME1", "depth": 312, "in_doubt": 12, "oldest_seconds": 61.2, "waiting_for": "link to Bus2 is down"},
 			{"id": "queue:\u001b[2J\u202e:ME1", "consumers": 1}]}`))
-	const want = `Bus Bus1
+	want := `Bus Bus1
 
 ENGINE  STATE
 ME1     running
@@ -39,7 +40,7 @@ link-transmitter:Bus2:ME1  312    1m1s    12 IN DOUBT; waiting: link to Bus2 is 
 queue:\x1b[2J\u202e:ME1    0      -       1 consumer
 
 IN DOUBT: 12 messages, sent but perhaps not received, and kept for an operator to decide.
-`
+Next: busway messages list link-transmitter:Bus2:ME1 --in-doubt --admin ` + os.Getenv("BUSWAY_ADMIN") + "\n"
 	if got, err := runRoot(t.Context(), nil, "status"); err != nil || got != want {
 		t.Errorf("got %v and\n%s\nwant\n%s", err, got, want)
 	}

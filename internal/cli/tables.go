@@ -4,113 +4,68 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
-
-	"busway/internal/admin/api"
+	"unicode/utf8"
 )
 
-func formatStatus(s api.Status) []byte {
-	var out bytes.Buffer
-	fmt.Fprintf(&out, "Bus %s\n", printable(s.Bus))
-
-	var engines, links, channels, points, subscriptions, requests [][]string
-	for _, e := range s.Engines {
-		engines = append(engines, []string{e.Name, withReason(e.State, e.Reason)})
-	}
-	for _, l := range s.Links {
-		links = append(links, []string{l.Bus, l.Gateway, withReason(l.State, l.Reason)})
-		for _, c := range l.Channels {
-			channels = append(channels, []string{c.Name, c.Role, fmt.Sprint(c.NextSequence), c.LastLUWID, withReason(c.State, c.Reason)})
-		}
-	}
-	var inDoubt int64
-	for _, p := range s.Points {
-		inDoubt += p.InDoubt
-		depth := strconv.FormatInt(p.Depth, 10)
-		if p.Subscription == "" {
-			points = append(points, []string{p.ID, depth, oldest(p), pointNotes(p)})
-		} else {
-			subscriptions = append(subscriptions, []string{p.ID, p.Topic, depth, oldest(p), pointNotes(p)})
-		}
-		for _, r := range p.Requests {
-			requests = append(requests, []string{p.ID, r.Consumer, strconv.Itoa(r.Credit), age(r.AgeSeconds), r.Selector})
-		}
-	}
-	writeTable(&out, "ENGINE\tSTATE", engines)
-	writeTable(&out, "LINK TO\tGATEWAY\tSTATE", links)
-	writeTable(&out, "MQ CHANNEL\tROLE\tNEXT\tLAST BATCH\tSTATE", channels)
-	writeTable(&out, "POINT\tDEPTH\tOLDEST\tNOTES", points)
-	writeTable(&out, "SUBSCRIPTION\tTOPIC\tDEPTH\tOLDEST\tNOTES", subscriptions)
-	writeTable(&out, "REQUEST AT\tCONSUMER\tCREDIT\tAGE\tSELECTOR", requests)
-	if inDoubt > 0 {
-		fmt.Fprintf(&out, "\nIN DOUBT: %s, sent but perhaps not received, and kept for an operator to decide.\n",
-			counted(inDoubt, "message"))
-	}
-	return out.Bytes()
+// A table lays out rows that may come in lots. Its columns only ever widen.
+type table struct {
+	heading string // with tabs between the columns
+	widths  []int  // nil until the heading is written
 }
 
-func writeTable(out *bytes.Buffer, heading string, rows [][]string) {
+func (t *table) write(out *bytes.Buffer, rows [][]string) {
 	if len(rows) == 0 {
 		return
 	}
-	lines := []string{"", heading}
+	if t.widths == nil {
+		rows = append([][]string{strings.Split(t.heading, "\t")}, rows...)
+		t.widths = make([]int, len(rows[0]))
+	}
 	for _, row := range rows {
 		for i, cell := range row {
 			row[i] = cmp.Or(printable(cell), "-")
+			t.widths[i] = max(t.widths[i], utf8.RuneCountInString(row[i]))
 		}
-		lines = append(lines, strings.Join(row, "\t"))
 	}
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, strings.Join(lines, "\n")) // writes to a bytes.Buffer cannot fail
-	_ = table.Flush()
+	for _, row := range rows {
+		last := len(row) - 1
+		for i, cell := range row[:last] {
+			fmt.Fprintf(out, "%-*s  ", t.widths[i], cell)
+		}
+		fmt.Fprintln(out, row[last])
+	}
 }
 
-func withReason(state, reason string) string {
-	if reason == "" {
-		return state
+// writeTable writes a whole table, if it has rows, and sets it off from what is before it.
+func writeTable(out *bytes.Buffer, heading string, rows [][]string) {
+	if len(rows) > 0 && out.Len() > 0 {
+		out.WriteByte('\n')
 	}
-	return state + ": " + reason
+	(&table{heading: heading}).write(out, rows)
 }
 
-func oldest(p api.Point) string {
-	if p.Depth == 0 {
-		return ""
+// writeNotices writes a paragraph with a line for each text, if there are any.
+func writeNotices(out *bytes.Buffer, label string, texts []string) {
+	if len(texts) > 0 && out.Len() > 0 {
+		out.WriteByte('\n')
 	}
-	return age(p.OldestSeconds)
+	for _, text := range texts {
+		fmt.Fprintln(out, label+printable(text))
+	}
 }
 
 func age(seconds float64) string {
 	return time.Duration(seconds * float64(time.Second)).Round(time.Second).String()
 }
 
-// pointNotes says what is particular to a point, the most urgent first.
-func pointNotes(p api.Point) string {
-	var notes []string
-	if p.InDoubt > 0 {
-		notes = append(notes, fmt.Sprintf("%d IN DOUBT", p.InDoubt))
+// moment gives a time in the operator's zone.
+func moment(t time.Time) string {
+	if t.IsZero() {
+		return ""
 	}
-	if p.WaitingFor != "" {
-		notes = append(notes, "waiting: "+p.WaitingFor)
-	}
-	if p.Consumers != nil && !strings.Contains(p.WaitingFor, "no consumer") {
-		notes = append(notes, counted(*p.Consumers, "consumer"))
-	}
-	if p.Owner != "" {
-		notes = append(notes, "for "+p.Owner)
-	}
-	if len(p.Requests) > 0 {
-		notes = append(notes, counted(len(p.Requests), "open request"))
-	}
-	if p.Selector != "" {
-		notes = append(notes, "selector: "+p.Selector)
-	}
-	if p.Received != nil {
-		notes = append(notes, fmt.Sprintf("%d received from %s", *p.Received, p.SourceEngine))
-	}
-	return strings.Join(notes, "; ")
+	return t.Local().Format("2006-01-02 15:04:05.000")
 }
 
 func counted[N int | int64](n N, noun string) string {

@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"busway/internal/admin/api"
+)
+
+func newFindCommand() *cobra.Command {
+	var admin adminClient
+	var query api.FindQuery
+	var limit int
+	cmd := &cobra.Command{
+		Use:   "find [MESSAGE-ID]",
+		Short: "Show where a message waits and why, or what became of it",
+		Long: `Look for messages on every point of a bus and in its history, and show what is found in the order of time.
+
+History knows a message's ID, and the properties that the bus file lists under history.properties. A message that was
+handed to another bus is followed by asking an engine of that bus. The exit code is 0 whenever there is an answer.`,
+		Example: `  busway find ID:7f3a9c-1
+  busway find --selector "order_id = 'A-1042'" --json`,
+		Args: argsBetween(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if query.ID = strings.Join(args, ""); (query.ID == "") == (query.Selector == "") {
+				return usageError(cmd, errors.New("give either a message ID or --selector"))
+			} else if limit < 1 {
+				return errors.New("--limit must be at least 1")
+			}
+			found, err := find(cmd, &admin, query, limit)
+			if err != nil && found.Next == "" {
+				return err
+			} else if admin.asJSON {
+				return errors.Join(err, printJSON(cmd, found))
+			}
+			return errors.Join(err, writeText(cmd.OutOrStdout(), formatFindings(found)))
+		},
+	}
+	admin.addFlags(cmd)
+	cmd.Flags().StringVar(&query.Selector, "selector", "", "find the messages that match this JMS selector `EXPRESSION`")
+	cmd.Flags().IntVar(&limit, "limit", 100, "stop after `N` sightings")
+	return cmd
+}
+
+// find puts the answers to a search together. If it fails part of the way, what it has found so far has a Next.
+func find(cmd *cobra.Command, admin *adminClient, query api.FindQuery, limit int) (found api.Findings, err error) {
+	progress := newProgress(cmd)
+	defer progress.clear()
+	found.Sightings = []api.Sighting{}
+	for more := true; more; more = found.Next != "" && len(found.Sightings) < limit {
+		var step api.Findings
+		values := url.Values{"id": {query.ID}, "selector": {query.Selector}, "after": {found.Next}}
+		if _, err = admin.request(cmd.Context(), api.FindPath+"?"+values.Encode(), nil, &step); err != nil {
+			break
+		}
+		found.Sightings = append(found.Sightings, step.Sightings...)
+		found.Unreachable, found.Notes = appendNew(found.Unreachable, step.Unreachable), appendNew(found.Notes, step.Notes)
+		found.Scanned, found.Next = found.Scanned+step.Scanned, step.Next
+		progress.update("searched %d, found %d", found.Scanned, len(found.Sightings))
+	}
+	slices.SortStableFunc(found.Sightings, inJourneyOrder)
+	if err != nil {
+		found.Notes = append(found.Notes, "the search did not reach its end")
+	} else if found.Next != "" || len(found.Sightings) > limit {
+		found.Notes = append(found.Notes, fmt.Sprintf("the search stopped at %s; a higher --limit goes further", counted(limit, "sighting")))
+	}
+	if len(found.Sightings) > limit {
+		// Going on from Next would miss those that are cut off.
+		found.Sightings, found.Next = found.Sightings[:limit], ""
+	}
+	return found, err
+}
+
+func appendNew(known, texts []string) []string {
+	for _, text := range texts {
+		if !slices.Contains(known, text) {
+			known = append(known, text)
+		}
+	}
+	return known
+}
+
+// inJourneyOrder sorts by time. Within a millisecond, a message has left one place before it waits in another.
+func inJourneyOrder(a, b api.Sighting) int {
+	if order := a.Time.Compare(b.Time); order != 0 || (a.Message == nil) == (b.Message == nil) {
+		return order
+	} else if a.Message == nil {
+		return -1
+	}
+	return 1
+}
+
+func formatFindings(found api.Findings) []byte {
+	var out bytes.Buffer
+	var ids []string
+	journeys := map[string][][]string{}
+	for _, s := range found.Sightings {
+		if journeys[s.ID] == nil {
+			ids = append(ids, s.ID)
+		}
+		journeys[s.ID] = append(journeys[s.ID], []string{moment(s.Time), s.Fate, s.Summary})
+	}
+	for _, id := range ids {
+		writeNotices(&out, "Message ", []string{messageName(id)})
+		(&table{heading: "TIME\tFATE\tWHAT"}).write(&out, journeys[id])
+	}
+	if len(ids) == 0 && (len(found.Unreachable) > 0 || found.Next != "") {
+		out.WriteString("There is no record in what could be searched.\n")
+	} else if len(ids) == 0 {
+		out.WriteString("There is no record: no such message is on this bus, or in its history.\n")
+	}
+	writeNotices(&out, "NOT SEARCHED: ", found.Unreachable)
+	writeNotices(&out, "Note: ", found.Notes)
+	return out.Bytes()
+}
+
+func messageName(id string) string {
+	if id == "" {
+		return "without an ID"
+	}
+	return id
+}
