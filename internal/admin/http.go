@@ -26,6 +26,7 @@ func (a *Admin) Handler() http.Handler {
 	get(routes, api.RoutePath, "route", "Explain how an address resolves", a.route)
 	get(routes, api.ScriptPath, "mq-script", "Give the MQSC for the other end of an MQ link", a.script)
 	post(routes, api.LinkPath, "link", "Start, stop, ping, reset or resolve a link", a.ActOnLink)
+	mux.Handle("GET /metrics", metricsHandler(a.Engine.Bus().Name, a.Engine.Self.Name, a.ownStatus))
 	return guard(mux)
 }
 
