@@ -38,7 +38,7 @@ linters:
           deny: [*cli, *server, *admin, *app, *peer, *mq, *bridge, *engine, &point {pkg: busway/internal/point},
             &stream {pkg: busway/internal/stream}, &remote {pkg: busway/internal/remote}, &topology {pkg: busway/internal/topology}]
         store:
-          files: ["**/internal/store/**", "**/internal/selector/**", "!$test"]
+          files: ["**/internal/store/**", "**/internal/history/**", "**/internal/selector/**", "!$test"]
           deny: [*cli, *server, *admin, *app, *peer, *mq, *bridge, *engine, *point, *stream, *remote, *topology,
             &list {pkg: busway/internal/list}, &topic {pkg: busway/internal/topic},
             &mediation {pkg: busway/internal/mediation}, &auth {pkg: busway/internal/auth}]

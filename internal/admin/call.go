@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 )
 
 // A call is something that an engine does by itself, for whichever engine of its bus the operator has asked.
@@ -65,6 +66,30 @@ func (c call[In, Out]) at(ctx context.Context, a *Admin, engineName string, in I
 		return answer.Out, errors.New(answer.Error)
 	}
 	return answer.Out, nil
+}
+
+// A part is one engine's answer.
+type part[Out any] struct {
+	engine string
+	out    Out
+	err    error
+}
+
+// everywhere makes the call on every engine of the bus at once.
+func (c call[In, Out]) everywhere(ctx context.Context, a *Admin, in In) []part[Out] {
+	return onEach(a, func(name string) (Out, error) { return c.at(ctx, a, name, in) })
+}
+
+func onEach[Out any](a *Admin, ask func(engineName string) (Out, error)) []part[Out] {
+	engines := a.Engine.Bus().Engines
+	parts := make([]part[Out], len(engines))
+	var asking sync.WaitGroup
+	for i, e := range engines {
+		parts[i].engine = e.Name
+		asking.Go(func() { parts[i].out, parts[i].err = ask(e.Name) })
+	}
+	asking.Wait()
+	return parts
 }
 
 // Answer answers another engine's call.

@@ -22,9 +22,13 @@ func (a *Admin) Handler() http.Handler {
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = api.OpenAPIPath, "", "", nil
 	routes := humago.New(mux, config)
 	get(routes, api.StatusPath, "status", "Show the engines, links and message points of the bus",
-		func(ctx context.Context, _ struct{}) (api.Status, error) { return a.Status(ctx), nil })
+		func(ctx context.Context, q api.StatusQuery) (api.Status, error) { return a.statusFor(ctx, q), nil })
 	get(routes, api.RoutePath, "route", "Explain how an address resolves", a.route)
 	get(routes, api.ScriptPath, "mq-script", "Give the MQSC for the other end of an MQ link", a.script)
+	get(routes, api.FindPath, "find", "Look for messages on every point and in the history", a.Find)
+	get(routes, api.MessagesPath, "messages", "List a page of a point's messages", a.Messages)
+	get(routes, api.MessagePath, "message", "Show a message's properties, body and path", a.Message)
+	post(routes, api.MessageActionPath, "act-on-messages", "Move, retry, delete or release messages", a.ActOnMessages)
 	post(routes, api.LinkPath, "link", "Start, stop, ping, reset or resolve a link", a.ActOnLink)
 	mux.Handle("GET /metrics", metricsHandler(a.Engine.Bus().Name, a.Engine.Self.Name, a.ownStatus))
 	return guard(mux)

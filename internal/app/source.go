@@ -44,7 +44,7 @@ func (c *connection) requestOf(l *amqp.Link, n *node) (*engine.Request, error) {
 		return nil, fmt.Errorf("%w: only the connection that made the temporary destination %q may consume from it",
 			engine.ErrNotAllowed, request.Route.Destination)
 	}
-	request.Client, request.Label = c.client, fmt.Sprintf("%.100s at %s", c.client.ID, c.conn.RemoteAddr())
+	request.Client, request.Consumer = c.client, fmt.Sprintf("%.100s at %s", c.client.ID, c.conn.RemoteAddr())
 	return request, nil
 }
 

@@ -5,11 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"math"
-	"time"
 	"unicode/utf8"
 
-	"busway/internal/amqp/wire"
 	"busway/internal/client"
 )
 
@@ -20,7 +17,7 @@ func formatBody(out *bytes.Buffer, encoded []byte) error {
 		return fmt.Errorf("%w; it stays on the queue, and --json can print it", err)
 	}
 	if body.Value != nil {
-		return writeJSON(out, jsonValue(body.Value))
+		return writeJSON(out, client.JSONValue(body.Value))
 	}
 	out.Write(body.Bytes)
 	return out.WriteByte('\n')
@@ -61,7 +58,7 @@ func formatMessage(out *bytes.Buffer, encoded []byte) error {
 	if err != nil {
 		return writeJSON(out, map[string]any{"error": err.Error(), "message_base64": encoded})
 	}
-	v := jsonValue
+	v := client.JSONValue
 	line := jsonMessage{
 		ID: v(m.ID), CorrelationID: v(m.CorrelationID), To: v(m.To), ReplyTo: v(m.ReplyTo), Subject: v(m.Subject),
 		UserID: v(m.UserID), GroupID: v(m.GroupID), GroupSequence: v(m.GroupSequence), ReplyToGroupID: v(m.ReplyToGroupID),
@@ -84,46 +81,4 @@ func writeJSON(out io.Writer, v any) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(v)
-}
-
-// jsonValue turns any AMQP value into one that encoding/json accepts.
-func jsonValue(value any) any {
-	switch v := value.(type) {
-	case wire.Map:
-		object := make(map[string]any, len(v))
-		for _, p := range v {
-			object[fmt.Sprint(jsonValue(p.Key))] = jsonValue(p.Value)
-		}
-		return object
-	case wire.Array:
-		return jsonValue([]any(v))
-	case []any:
-		list := make([]any, len(v))
-		for i, element := range v {
-			list[i] = jsonValue(element)
-		}
-		return list
-	case wire.Described:
-		return map[string]any{"descriptor": jsonValue(v.Descriptor), "value": jsonValue(v.Value)}
-	case time.Time:
-		return v.Format(time.RFC3339Nano)
-	case wire.UUID:
-		return v.String()
-	case wire.Char:
-		return string(rune(v))
-	case wire.Decimal32, wire.Decimal64, wire.Decimal128:
-		return fmt.Sprintf("%#x", v)
-	case float32:
-		return finiteOrText(value, float64(v))
-	case float64:
-		return finiteOrText(value, v)
-	}
-	return value
-}
-
-func finiteOrText(value any, f float64) any {
-	if math.IsNaN(f) || math.IsInf(f, 0) {
-		return fmt.Sprint(f)
-	}
-	return value
 }

@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -29,6 +31,8 @@ func (e *Engine) MatchArrivals(from Source, items []stream.Item) {
 		}
 		switch m := &item.Message; {
 		case !e.fansOut(&route), route.Mediation != nil && from.Bus != e.Bus().Name:
+		case e.addressed(from, item.Lane) != 0:
+			item.Prepared = e.directory.only(e.addressed(from, item.Lane), m)
 		case route.Temporary:
 			item.Prepared = e.directory.match(temporaryTarget(m, &route), "", m, nil, false)
 		default:
@@ -37,6 +41,14 @@ func (e *Engine) MatchArrivals(from Source, items []stream.Item) {
 			item.Prepared = e.directory.match(route.Destination, name, m, nil, from.Bus != e.Bus().Name)
 		}
 	}
+}
+
+// addressed returns the ID of the one subscription that a lane's publications are for, or 0.
+func (e *Engine) addressed(from Source, lane stream.Lane) (id uint64) {
+	if text, ok := strings.CutPrefix(lane.Mapped, subscriptionPrefix); ok && from.Bus == e.Bus().Name {
+		id, _ = strconv.ParseUint(text, 16, 64)
+	}
+	return id
 }
 
 // resolveLane resolves a foreign bus's address by this bus's definitions. An engine of this bus has done so already.
@@ -64,6 +76,7 @@ type arrivals struct {
 	route  topology.Route
 	topic  string // the route's own, from an alias
 	err    error  // why there is no route
+	only   string // the queue of the one subscription that the lane is for, if there is one
 
 	exception string // where undeliverable messages go
 	block     bool   // or that they stay at their sender
@@ -78,15 +91,16 @@ func (e *Engine) newArrivals(from Source, lane stream.Lane, sameFile bool) *arri
 		a.to.Bus = ""
 	}
 	a.route, a.err = e.resolveLane(from, lane)
-	a.topic = a.route.Topic
+	if a.topic = a.route.Topic; e.addressed(from, lane) != 0 {
+		a.only = lane.Mapped
+	}
 	if link := e.Bus().Link(from.Bus); link != nil {
 		a.exception, a.block = link.Exception, link.Block
 		if a.err == nil {
 			a.err = maySend(&a.route)
 		}
-		if a.err == nil && lane.Level > a.route.MaxReliability {
-			a.err = fmt.Errorf("%w: the message is %s, but the max-reliability of %q is %s",
-				ErrNotAllowed, lane.Level, lane.Destination, a.route.MaxReliability)
+		if err := a.route.Admits(lane.Level); a.err == nil && err != nil {
+			a.err = fmt.Errorf("%w: %w", ErrNotAllowed, err)
 		}
 		return a
 	}
@@ -131,7 +145,7 @@ func (a *arrivals) space() string {
 	if space, ok := topology.MediationOf(a.route.Destination); ok {
 		return space
 	}
-	return a.route.Destination
+	return cmp.Or(a.only, a.route.Destination)
 }
 
 // Obstacle implements stream.Sink.
@@ -180,14 +194,25 @@ func (e *Engine) diskNearlyFull() string { return fmt.Sprintf("the disk of %s is
 func (a *arrivals) Place(item *stream.Item) {
 	e, m := a.engine, &a.current.Message
 	switch full, err := a.check(item); {
-	case full != nil && m.Level == message.BestEffort, err != nil && isTemporaryEnded(&a.route, err):
+	case full != nil && m.Level == message.BestEffort:
+		e.recordDropped(&a.current, noRoomForBestEffort)
+	case err != nil && isTemporaryEnded(&a.route, err):
+		e.recordDropped(&a.current, err.Error())
 	case err != nil:
 		to := a.to
 		if topology.IsTemporary(m.Target) {
 			to.Destination = m.Target
 		}
-		e.Except(m, undeliverable(m, to, err), a.exception)
+		x := undeliverable(m, to, err)
+		if !topology.IsTemporary(to.Destination) {
+			to.Topic = item.Message.Target
+		}
+		if x.Retry = e.retryAt(to); a.from != "" {
+			x.Retry = finalRetry + x.Retry
+		}
+		e.Except(m, x, a.exception)
 	case !m.Origin.Mapped || a.route.Link != nil || a.dropTaken():
+		e.arrived++
 		e.place(&a.current, true)
 	}
 }
@@ -201,7 +226,7 @@ func (a *arrivals) dropTaken() bool {
 	case o.audience == nil && o.owner != e.Self.Name, e.firstCopy(space, &o.Message, false):
 		return true
 	case o.audience != nil:
-		o.audience = &audience{engines: o.audience.engines}
+		o.audience = &audience{engines: o.audience.engines, direct: o.audience.direct, served: o.audience.served}
 		return true
 	}
 	return false

@@ -26,6 +26,7 @@ func (e *Engine) Serve(ctx context.Context) error {
 	helpers.Go(func() { e.pageUntil(ctx) })
 	helpers.Go(func() { e.keepTimeUntil(ctx) })
 	helpers.Go(func() { e.workAsideUntil(ctx) })
+	helpers.Go(func() { e.handOverUntil(ctx) })
 	err := e.commitUntil(ctx)
 	stop()
 	helpers.Wait()

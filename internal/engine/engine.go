@@ -51,7 +51,12 @@ type Engine struct {
 	temporaryQueues map[string]*point.Queue
 	temporaryTopics map[string]bool
 	mediators       map[*topology.Mediation]*mediator // it never changes
-	turns           map[*topology.Queue]int           // which point of a partitioned queue is next
+	mediatorOf      map[*point.Queue]*mediator
+	published       map[string]int64  // by topic space
+	misplaced       map[string]bool   // queues whose messages belong on other engines
+	handoverWaits   map[string]string // why those of a point cannot go there
+	moving          map[*subscription]bool
+	turns           map[*topology.Queue]int // which point of a partitioned queue is next
 	duplicates      duplicates
 	unlimited       list.Quota // stands in for what only the disk limits
 
@@ -75,6 +80,8 @@ type Engine struct {
 	transactions uint64
 	undecided    map[remote.Transaction]bool // those whose pins have been asked for
 	pins         map[pinKey]*pin
+	pinned       map[*list.Entry]pinnedClaim
+	changedPins  map[pinKey]bool // by an operator, in this Do
 
 	// lagSince is when the oldest work that is not durable began, and openSince when that in the open batch did.
 	// They are 0 if there is none that matters.
@@ -84,6 +91,11 @@ type Engine struct {
 	crowded   atomic.Bool
 	uncrowded chan struct{}
 
+	// traffic counts the messages that applications and streams have brought, for a Pace.
+	traffic atomic.Uint64
+	arrived uint64 // in this Do
+
+	diskFree  uint64
 	unchecked int // bytes committed since the free space was checked; the committer's own
 
 	asides []aside
@@ -108,8 +120,13 @@ func (e *Engine) Do(f func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.now = e.Clock()
+	e.set.SetTime(e.Now())
 	f()
 	e.set.Settle()
+	if e.arrived > 0 {
+		e.traffic.Add(e.arrived)
+		e.arrived = 0
+	}
 	if e.set.HasPage() {
 		e.wakePager.raise()
 	}
@@ -136,6 +153,12 @@ func (e *Engine) Throttle(done <-chan struct{}) {
 
 // Bus returns the bus file in force. It may be called anywhere, but only inside Do is it sure to stay the same.
 func (e *Engine) Bus() *topology.Bus { return e.bus.Load() }
+
+// Draining reports whether the bus file has the engine take no new work. It may be called anywhere.
+func (e *Engine) Draining() bool {
+	self := e.Bus().Engine(e.Self.Name)
+	return self != nil && self.Draining
+}
 
 // Name returns engine@bus. It may be called anywhere.
 func (e *Engine) Name() string { return e.name }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"busway/internal/history"
 	"busway/internal/message"
 	"busway/internal/topology"
 )
@@ -17,7 +18,9 @@ var (
 // Except puts a message on an exception destination, marked with what went wrong. The engine's own, which only the
 // disk limits, takes it if destination is "" or cannot.
 func (e *Engine) Except(m *message.Message, x message.Exception, destination string) {
+	e.set.Record(history.Event{Fate: history.Failed, Point: x.Destination, Detail: x.Text}, m)
 	m.MarkException(x, e.Now())
+	m.Served, m.Moved = "", true
 	if destination != "" && e.exceptTo(destination, *m) {
 		return
 	}

@@ -56,7 +56,8 @@ func (x *Export) Fail(item *stream.Item, reason message.Reason, why error) {
 	if link := e.Bus().Link(x.gateway.bus); link != nil && !m.HasFailed() {
 		destination = link.Exception
 	}
-	e.Except(&m, message.Exception{Reason: reason, Text: why.Error(), Destination: AddressOf(item).String()}, destination)
+	to := AddressOf(item).String()
+	e.Except(&m, message.Exception{Reason: reason, Text: why.Error(), Destination: to, Retry: finalRetry + to}, destination)
 	x.Confirm(item.Position())
 }
 
@@ -74,6 +75,12 @@ func (x *Export) Slow(lane stream.Lane) { x.Resume(lane) }
 
 // Close takes back all that is not confirmed.
 func (x *Export) Close() { x.outlet.Close() }
+
+// exports reports whether a door of this engine takes the messages, and no other engine.
+func (o *Outbound) exports() bool {
+	link := o.engine.Bus().Link(o.peer.Name)
+	return o.peer.Foreign && link != nil && link.Bridged() && link.Gateway == o.engine.Self.Name
+}
 
 // Discard removes the messages up to each position, which an earlier Export delivered. Some may first have to be read
 // from disk: it returns the positions that must be given again after a restart.
@@ -116,7 +123,9 @@ func (e *Engine) sendWhenDue(q *point.Queue) {
 				err = e.SendRegardless(&Outgoing{Route: &route, Message: d.Message, from: e.Self.Name})
 			}
 			if err != nil {
-				e.Except(&d.Message, undeliverable(&d.Message, a, err), "")
+				x := undeliverable(&d.Message, a, err)
+				x.Retry = finalRetry + a.String()
+				e.Except(&d.Message, x, "")
 			}
 			consumer.Settle(d.Ticket.(*list.Entry), point.Outcome{Verdict: point.Consumed})
 			e.set.ReleaseTail(d.Message.Tail)

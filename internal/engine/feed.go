@@ -36,7 +36,6 @@ type Request struct {
 	remote.Spec
 	Route  topology.Route // unless it resumes a subscription
 	Client *Client        // nil if it is another engine's
-	Label  string         // names the consumer in the status
 
 	// Mediates is the external mediation whose point it consumes from, if any.
 	Mediates *topology.Mediation
@@ -116,14 +115,14 @@ func (e *Engine) openHere(r *Request, wake func(), ready func(remote.Spec, error
 	if !r.Route.Publish && !r.Resume {
 		q, err := e.ownQueue(&r.Route)
 		if err == nil {
-			f.consumer, err = q.Consume(r.selector, r.Browse, wake)
+			err = f.consume(q, r, r.selector, wake)
 		}
 		ready(r.Spec, exclusive(r.Route.Destination, err))
 		return f
 	}
 	s, err := e.subscribe(r)
 	if err == nil {
-		f.consumer, err = s.queue.Consume(nil, false, wake)
+		err = f.consume(s.queue, r, nil, wake)
 	}
 	if err != nil {
 		ready(r.Spec, exclusive(r.Subscription.String(), err))
@@ -136,6 +135,13 @@ func (e *Engine) openHere(r *Request, wake func(), ready func(remote.Spec, error
 		}
 	})
 	return f
+}
+
+func (f *localFeed) consume(q *point.Queue, r *Request, s *selector.Selector, wake func()) (err error) {
+	if f.consumer, err = q.Consume(s, r.Browse, wake); err == nil {
+		f.consumer.Label = r.Consumer
+	}
+	return err
 }
 
 func (e *Engine) ownQueue(route *topology.Route) (*point.Queue, error) {

@@ -56,7 +56,7 @@ func (e *Engine) addInterest(engine string, detail []byte) (_ *interest, isNew b
 	if known[i.ID] = i; i.Name.Name != "" {
 		e.namedElsewhere[i.Name] = i
 	}
-	e.directory.change(i.Space, func(d *spaceDirectory) { d.treeFor(i).Add(i.pattern, i) })
+	e.directory.addInterest(i)
 	return i, true, nil
 }
 
@@ -64,7 +64,7 @@ func (e *Engine) removeInterest(i *interest) {
 	if delete(e.interests[i.from.key()], i.ID); e.namedElsewhere[i.Name] == i {
 		delete(e.namedElsewhere, i.Name)
 	}
-	e.directory.change(i.Space, func(d *spaceDirectory) { d.treeFor(i).Remove(i.pattern, i) })
+	e.directory.removeInterest(i)
 	if e.withdrawDemand(i.Interest); i.from.Foreign {
 		for _, r := range e.requesters {
 			r.tell(remote.Note{Kind: remote.Uninterested, Count: i.ID})

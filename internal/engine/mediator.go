@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"busway/internal/history"
 	"busway/internal/list"
 	"busway/internal/mediation"
 	"busway/internal/message"
@@ -54,7 +55,7 @@ func (e *Engine) startMediators() {
 		m.step.Run = m.run
 		m.consumer, _ = q.Consume(nil, false, func() { e.set.Schedule(&m.step) })
 		m.consumer.SetCredit(math.MaxInt32, false)
-		e.mediators[md] = m
+		e.mediators[md], e.mediatorOf[q] = m, m
 	}
 }
 
@@ -95,7 +96,7 @@ func (m *mediator) run() {
 func (m *mediator) judge(original *message.Message, topic string) verdict {
 	e, name := m.engine, m.mediation.Destination
 	fail := func(reason message.Reason, err error) verdict {
-		return verdict{exception: &message.Exception{Reason: reason, Text: err.Error(), Destination: name}}
+		return verdict{exception: &message.Exception{Reason: reason, Text: err.Error(), Destination: name, Retry: m.retry(topic)}}
 	}
 	result, err := m.mediation.Program.Apply(mediation.Input{Message: *original, Destination: name, Topic: topic, ReadChunk: e.ReadChunk})
 	if err != nil {
@@ -112,9 +113,8 @@ func (m *mediator) judge(original *message.Message, topic string) verdict {
 		if err != nil {
 			return fail(message.ReasonBadRoute, fmt.Errorf("the mediation routed it to %q: %w", result.Route, err))
 		}
-		if level := o.Message.Level; level > route.MaxReliability {
-			return fail(message.ReasonReliability, fmt.Errorf("the mediation routed it to %q, whose max-reliability is %s, but it is %s",
-				result.Route, route.MaxReliability, level))
+		if err := route.Admits(o.Message.Level); err != nil {
+			return fail(message.ReasonReliability, fmt.Errorf("the mediation routed it to %q: %w", result.Route, err))
 		}
 		// Its own destination is no further hop, and so it stays in the lane of those that were not routed.
 		if o.Route, o.Mediated = &route, route.Mediation == m.mediation; !o.Mediated {
@@ -133,6 +133,10 @@ func (m *mediator) judge(original *message.Message, topic string) verdict {
 	return v
 }
 
+func (m *mediator) retry(topic string) string {
+	return finalRetry + m.engine.retryAt(topology.Address{Destination: m.queue.Name, Topic: topic})
+}
+
 // passOn acts on a verdict, and reports false if it must wait for room.
 func (m *mediator) passOn(v *verdict, original message.Message, retry *list.Task) bool {
 	e := m.engine
@@ -141,6 +145,7 @@ func (m *mediator) passOn(v *verdict, original message.Message, retry *list.Task
 		switch full, err := e.obstacle(o); {
 		case err != nil:
 			v.exception = new(undeliverable(&original, topology.Address{Destination: m.mediation.Destination}, err))
+			v.exception.Retry = m.retry(original.Target)
 		case full == nil:
 			e.place(o, false)
 		case o.Message.Level != message.BestEffort:
@@ -151,6 +156,8 @@ func (m *mediator) passOn(v *verdict, original message.Message, retry *list.Task
 	}
 	if v.exception != nil {
 		e.Except(&original, *v.exception, m.destination.Queue.Exception)
+	} else if v.drop {
+		e.set.Record(history.Event{Fate: history.DroppedByMediation, Point: m.queue.Quota.Point}, &original)
 	}
 	return true
 }

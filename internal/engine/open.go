@@ -32,7 +32,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		named:          map[remote.SubscriptionName]*subscription{},
 		interests:      map[string]map[uint64]*interest{},
 		namedElsewhere: map[remote.SubscriptionName]*interest{},
-		directory:      directory{spaces: map[string]*spaceDirectory{}},
+		directory:      directory{spaces: map[string]*spaceDirectory{}, here: map[uint64]*subscription{}, elsewhere: map[uint64]*interest{}},
 		outbound:       map[Peer]*Outbound{},
 		inbound:        map[Source]*stream.Receiver{},
 		requesters:     map[string]*Requester{},
@@ -43,6 +43,12 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		pins:           map[pinKey]*pin{},
 		linkRequesters: map[string]*Requester{},
 		gateways:       map[string]*Gateway{},
+		mediatorOf:     map[*point.Queue]*mediator{},
+		published:      map[string]int64{},
+		misplaced:      map[string]bool{},
+		moving:         map[*subscription]bool{},
+		pinned:         map[*list.Entry]pinnedClaim{},
+		changedPins:    map[pinKey]bool{},
 		mediators:      map[*topology.Mediation]*mediator{},
 		turns:          map[*topology.Queue]int{},
 		origins:        origins{taken: map[originKey]*taken{}},
@@ -109,8 +115,8 @@ func (e *Engine) meetEngines() {
 			continue
 		}
 		e.requesters[other.Name] = e.newRequester(other.Name)
-		if e.directory.unheard = append(e.directory.unheard, other.Name); other.Name != e.Bus().SubscriptionHome {
-			e.After(grace, func() { e.directory.heard(other.Name) })
+		if e.directory.setHeard(other.Name, false); other.Name != e.Bus().SubscriptionHome {
+			e.After(grace, func() { e.directory.setHeard(other.Name, true) })
 		}
 	}
 }

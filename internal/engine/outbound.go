@@ -33,11 +33,18 @@ func peerOf(key string) Peer {
 	return Peer{name, foreign}
 }
 
+func (p Peer) title() string {
+	if p.Foreign {
+		return "bus " + p.Name
+	}
+	return "engine " + p.Name
+}
+
 func (p Peer) String() string {
 	if p.Foreign {
 		return "link to " + p.Name
 	}
-	return "engine " + p.Name
+	return p.title()
 }
 
 // Outbound is all that waits on this engine for one peer: a link transmitter queue, or the remote queue points of
@@ -61,6 +68,7 @@ func (e *Engine) Outbound(peer Peer) *Outbound {
 	o = &Outbound{engine: e, peer: peer, backlogs: map[string]*stream.Backlog{}}
 	o.Sender = stream.NewSender(stream.SenderConfig{
 		Peer:    peer.key(),
+		Name:    peer.title(),
 		Set:     e.set,
 		Runs:    &e.runs,
 		Backlog: func(l stream.Lane) *stream.Backlog { return o.backlog(o.backlogName(l)) },
@@ -114,6 +122,13 @@ func (o *Outbound) backlog(destination string) *stream.Backlog {
 	}
 	b = new(stream.Backlog)
 	o.backlogs[destination] = b
+	o.configure(destination, b)
+	return b
+}
+
+func (o *Outbound) configure(destination string, b *stream.Backlog) {
+	b.Waiting.Point, b.Waiting.MaxDepth, b.Waiting.MaxBytes = o.point(destination).ID, 0, 0
+	b.InDoubt.Point = b.Waiting.Point
 	if bus := o.engine.Bus(); o.peer.Foreign {
 		if link := bus.Link(o.peer.Name); link != nil {
 			b.Waiting.MaxBytes = link.MaxBytes
@@ -122,7 +137,6 @@ func (o *Outbound) backlog(destination string) *stream.Backlog {
 		// A queue's limits hold here too, or a full queue would only move its backlog one engine back.
 		b.Waiting.MaxDepth, b.Waiting.MaxBytes = route.Queue.MaxDepth, route.Queue.MaxBytes
 	}
-	return b
 }
 
 func (o *Outbound) tick() {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"slices"
 
 	"busway/internal/codec"
 	"busway/internal/list"
@@ -19,8 +20,14 @@ import (
 type pin struct {
 	identity uint64 // of the store that decides
 	claims   []point.Claim
+	since    int64
 	askAt    int64 // when to ask about it next
 	orphaned bool  // that store or its engine is gone, so nobody knows the decision
+}
+
+type pinnedClaim struct {
+	point.Claim
+	key pinKey
 }
 
 type pinKey struct {
@@ -43,14 +50,62 @@ func (k pinKey) bytes() []byte {
 
 // addPin pins claims. They may be relied on once the open commit is durable.
 func (e *Engine) addPin(key pinKey, identity uint64, claims []point.Claim) {
-	e.pins[key] = &pin{identity: identity, claims: claims, askAt: e.Now() + pinPatience}
-	record := codec.AppendUint(nil, identity)
-	for _, c := range claims {
+	p := &pin{identity: identity, claims: claims, since: e.Now(), askAt: e.Now() + pinPatience}
+	e.keepPin(key, p)
+	e.savePin(key, p)
+}
+
+func (e *Engine) keepPin(key pinKey, p *pin) {
+	e.pins[key] = p
+	for _, c := range p.claims {
+		e.pinned[c.Entry] = pinnedClaim{c, key}
+	}
+}
+
+func (e *Engine) savePin(key pinKey, p *pin) {
+	record := codec.AppendUint(nil, p.identity)
+	for _, c := range p.claims {
 		if c.Entry.List().Persistent() {
 			record = c.Entry.AppendHeld(record)
 		}
 	}
 	e.journal.Batch().Set(key.bytes(), nil, record)
+}
+
+func (e *Engine) dropPin(key pinKey) {
+	delete(e.pins, key)
+	e.journal.Batch().Delete(key.bytes())
+}
+
+// stateOfDelivered tells a message with a pin that lingers from one that is simply being consumed.
+func (e *Engine) stateOfDelivered(entry *list.Entry) State {
+	switch p := e.pins[e.pinned[entry].key]; {
+	case p != nil && p.orphaned:
+		return StateInDoubt
+	case p != nil && e.Now()-p.since >= pinPatience:
+		return StatePinned
+	}
+	return StateDelivered
+}
+
+// unpin gives an operator the claim on a pinned message. savePins must follow in the same Do.
+func (e *Engine) unpin(entry *list.Entry) point.Claim {
+	c := e.pinned[entry]
+	delete(e.pinned, entry)
+	e.changedPins[c.key] = true
+	return c.Claim
+}
+
+func (e *Engine) savePins() {
+	for key := range e.changedPins {
+		p := e.pins[key]
+		if p.claims = slices.DeleteFunc(p.claims, func(c point.Claim) bool { return e.pinned[c.Entry].key != key }); len(p.claims) > 0 {
+			e.savePin(key, p)
+		} else {
+			e.dropPin(key)
+		}
+	}
+	clear(e.changedPins)
 }
 
 func (e *Engine) recoverPin(p store.Pair, found list.Found, queues map[*list.List]*point.Queue) error {
@@ -64,7 +119,7 @@ func (e *Engine) recoverPin(p store.Pair, found list.Found, queues map[*list.Lis
 		}
 		recovered.claims = append(recovered.claims, queues[entry.List()].Reclaim(entry))
 	}
-	e.pins[key] = recovered
+	e.keepPin(key, recovered)
 	return store.Damaged(p.Key, errors.Join(k.Err(), r.Err()))
 }
 
@@ -108,12 +163,11 @@ func (d decisions) Place(item *stream.Item) {
 		return
 	}
 	for _, c := range p.claims {
-		if commit {
+		if delete(e.pinned, c.Entry); commit {
 			c.Commit()
 		} else {
 			c.Interrupt()
 		}
 	}
-	delete(e.pins, key)
-	e.journal.Batch().Delete(key.bytes())
+	e.dropPin(key)
 }

@@ -128,7 +128,7 @@ func (p *Provider) handle(n *remote.Note) error {
 	case remote.AllInterests:
 		e.removeInterests(p.client, func(i *interest) bool { return p.stated != nil && !p.stated[i.ID] })
 		p.stated = nil
-		e.directory.heard(p.client)
+		e.directory.setHeard(p.client, true)
 	case remote.ClientID:
 		var err error
 		if id := string(n.Detail); e.clients[id].connections > 0 {

@@ -25,7 +25,7 @@ func (e *Engine) Match(o *Outgoing, from *Client) int {
 	if e.match(o, from); o.audience == nil {
 		return 0
 	}
-	return len(o.audience.subscriptions) + len(o.audience.engines) + len(o.audience.buses)
+	return o.audience.size()
 }
 
 func (e *Engine) match(o *Outgoing, from *Client) {
@@ -49,6 +49,11 @@ func (e *Engine) fullInAudience(o *Outgoing) *list.Quota {
 			return quota
 		}
 	}
+	for _, to := range o.audience.direct {
+		if quota := &e.Outbound(Peer{Name: to.Engine}).backlog(o.Route.Destination).Waiting; quota.Full() {
+			return quota
+		}
+	}
 	if o.Message.Origin.Mapped {
 		return nil // or a ring of full transmitter queues would wait for itself
 	}
@@ -64,7 +69,13 @@ func (e *Engine) fullInAudience(o *Outgoing) *list.Quota {
 // topic space for which this engine has a proxy.
 func (e *Engine) publish(o *Outgoing, durableWork bool) {
 	a, m := o.audience, &o.Message
-	if m.Target = ""; m.Origin.Run == 0 {
+	if !o.Route.Temporary {
+		e.published[o.Route.Destination]++
+	}
+	if a.size() == 0 && o.from == "" {
+		e.recordDropped(o, "no subscription wanted it")
+	}
+	if m.Target, m.Served, m.Moved = "", "", false; m.Origin.Run == 0 {
 		m.Origin = e.newOrigin(o.Route, m)
 	}
 	if m.Level.Persistent() && len(m.Data) >= minSharedSize {
@@ -91,14 +102,39 @@ func (e *Engine) publish(o *Outgoing, durableWork bool) {
 			to.Sender.Append(lane, m, durableWork)
 		}
 	}
+	for _, to := range a.direct {
+		own := lane
+		own.Mapped = subscriptionQueue(to.ID)
+		forward(Peer{Name: to.Engine}, own)
+	}
+	m.Served = a.served
 	for _, engine := range a.engines {
 		forward(Peer{Name: engine}, lane)
 	}
-	if len(a.buses) > 0 {
+	if m.Served = ""; len(a.buses) > 0 {
 		e.qualifyReplyTo(m)
 	}
 	for _, to := range a.buses {
 		lane.Bus, lane.Destination, lane.Mapped, m.Origin.Mapped = to.bus, to.space, space, true
 		forward(Peer{Name: to.bus, Foreign: true}, lane)
 	}
+}
+
+// forSubscription readies a message for one subscription of the bus, or returns nil if there is no such one. It may be
+// called anywhere.
+func (e *Engine) forSubscription(id uint64, m message.Message) *Outgoing {
+	space, only := e.directory.locate(id)
+	if only == nil {
+		return nil
+	}
+	return e.toAudience(space, only, m)
+}
+
+func (e *Engine) toAudience(space string, a *audience, m message.Message) *Outgoing {
+	route, err := e.Bus().ResolveFinal("", space)
+	if err != nil || !route.Publish {
+		route = topology.Route{Bus: e.Bus().Name, Destination: space, Publish: true, Queue: new(topology.Queue)}
+		route.MaxReliability = message.AssuredPersistent
+	}
+	return &Outgoing{Route: &route, Message: m, Mediated: true, audience: a, addressed: true}
 }

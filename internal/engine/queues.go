@@ -54,6 +54,7 @@ func policyOf(definition *topology.Queue, destination string) point.Policy {
 
 func (e *Engine) newQueue(name string, definition *topology.Queue, policy point.Policy) *point.Queue {
 	q := point.NewQueue(name, policy, e.set, e)
+	q.Quota.Point = e.queuePoint(name).ID
 	q.Quota.MaxDepth, q.Quota.MaxBytes = definition.MaxDepth, definition.MaxBytes
 	return q
 }

@@ -20,6 +20,8 @@ func (e *Engine) recover(ctx context.Context) (lowest uint64, err error) {
 		return 0, err
 	}
 	e.set, lowest = set, set.LastSeq()+1
+	set.SetTime(e.Now())
+	set.History.Configure(e.Bus().History)
 	if err := store.Each(ctx, e.Store, store.Subscriptions, e.recoverSubscription); err != nil {
 		return 0, err
 	}

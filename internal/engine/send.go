@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"busway/internal/history"
 	"busway/internal/list"
 	"busway/internal/message"
 	"busway/internal/store"
@@ -34,9 +35,10 @@ type Outgoing struct {
 	early    *verdict
 
 	// For a publication.
-	audience *audience
-	from     string // the engine of this bus that it came from, if any
-	label    stream.Label
+	audience  *audience
+	addressed bool   // its audience is one subscription, whatever its topic
+	from      string // the engine of this bus that it came from, if any
+	label     stream.Label
 }
 
 // next returns the route to the points that the message goes to next.
@@ -133,11 +135,12 @@ func (e *Engine) Send(o *Outgoing, retry *list.Task) (store.Commit, error) {
 	case err != nil:
 		return 0, err
 	case full == nil:
-		if o.early == nil || !e.passOnEarly(o) {
+		if e.arrived++; o.early == nil || !e.passOnEarly(o) {
 			e.place(o, false)
 		}
 		return e.confirmation(o.Message.Level), nil
 	case o.Message.Level == message.BestEffort:
+		e.recordDropped(o, noRoomForBestEffort)
 		return 0, nil
 	default:
 		e.set.Room(full, 0, retry)
@@ -258,13 +261,23 @@ func (e *Engine) place(o *Outgoing, durableWork bool) {
 	case o.audience != nil:
 		e.publish(o, durableWork)
 	case o.owner == e.Self.Name:
-		if q, _ := e.localQueue(route); route.Queue.DeduplicateWindow == 0 || e.isFirst(route, m) {
-			q.Append(m, durableWork)
+		q, _ := e.localQueue(route)
+		if route.Queue.DeduplicateWindow > 0 && !e.isFirst(route, m) && !m.Moved {
+			e.set.Record(history.Event{Fate: history.Duplicate, Point: q.Quota.Point}, m)
+			return
 		}
+		m.Moved = m.Moved && route != o.Route // a mediation point is not yet its queue
+		q.Append(m, durableWork)
 	default:
 		if route.Temporary {
 			m.Target = route.Destination
 		}
 		e.senderFor(o).Append(laneOf(o), m, durableWork)
 	}
+}
+
+const noRoomForBestEffort = "it was best effort, and there was no room"
+
+func (e *Engine) recordDropped(o *Outgoing, why string) {
+	e.set.Record(history.Event{Fate: history.Dropped, Point: o.Route.Destination, Detail: why}, &o.Message)
 }

@@ -2,9 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"busway/internal/list"
@@ -32,20 +29,42 @@ const (
 
 // A PointStatus is one message point at one moment.
 type PointStatus struct {
-	Kind                  Kind
-	Destination           string
-	Depth, Bytes, InDoubt int64
-	Oldest                int64 // when its oldest message arrived; 0 if it has none
-	WaitingFor            string
+	ID                      string
+	Kind                    Kind
+	Destination             string
+	Depth, Bytes, InDoubt   int64
+	Added, Removed, Expired int64 // in this run
+	MaxDepth                int64
+	Full                    bool
+
+	// Times are 0 if there is none.
+	Oldest      int64 // when its oldest message arrived
+	LastRemoved int64
+
+	Cause      Cause
+	WaitingFor string
 
 	Consumers                     int              // queue points and subscriptions
 	Subscription, Topic, Selector string           // subscriptions
+	Durable                       bool             // subscriptions
 	Owner                         string           // remote points
-	Partitioned                   bool             // remote points: there may be one for each of several owners
 	Requests                      []MessageRequest // remote points
 	TopicSpace                    string           // link transmitters and receivers for a mapping
 	SourceEngine                  string           // link receivers
 	Received                      uint64           // link receivers
+
+	// Where its messages are. Any may be nil.
+	queue    *point.Queue
+	outbound *Outbound
+	backlog  *stream.Backlog
+}
+
+// StillSince returns since when the point has had messages of which none has left, or 0 if it has none.
+func (p *PointStatus) StillSince() int64 {
+	if p.Depth+p.InDoubt == 0 {
+		return 0
+	}
+	return max(p.Oldest, p.LastRemoved)
 }
 
 // A MessageRequest is a consumer's credit with another engine.
@@ -55,9 +74,6 @@ type MessageRequest struct {
 	Since              int64
 }
 
-// maxReasons is how many different reasons one point gives for waiting.
-const maxReasons = 3
-
 // Points describes every message point of the engine, in no order.
 func (e *Engine) Points() []PointStatus {
 	inDoubt := map[*point.Queue]int64{}
@@ -66,43 +82,34 @@ func (e *Engine) Points() []PointStatus {
 			inDoubt[p.claims[i].Queue]++
 		}
 	}
-	mediators := map[*point.Queue]*mediator{}
-	for _, m := range e.mediators {
-		mediators[m.queue] = m
-	}
-	points := make([]PointStatus, 0, len(e.queues)+len(e.temporaryQueues)+len(e.subscriptions))
+	points := make([]PointStatus, 0, len(e.queues)+len(e.temporaryQueues)+len(e.subscriptions)+len(e.outbound))
 	for _, queues := range []map[string]*point.Queue{e.queues, e.temporaryQueues} {
 		for _, q := range queues {
-			if strings.HasPrefix(q.Name, delayedPrefix) {
-				continue // its transmitter counts it
+			if !strings.HasPrefix(q.Name, delayedPrefix) { // a transmitter counts those
+				points = append(points, e.withQueue(e.queuePoint(q.Name), q, inDoubt[q]))
 			}
-			p := e.queueStatus(q, inDoubt[q])
-			if p.Depth > 0 {
-				switch route, ok := e.owns(q.Name); {
-				case !ok:
-					p.WaitingFor = "the bus file no longer puts this point on " + e.Self.Name
-				case !route.ReceiveAllowed:
-					p.WaitingFor = "the queue has `receive-allowed: false`"
-				case mediators[q] != nil:
-					p.WaitingFor = e.withLimits(mediators[q].waitingFor, &q.Quota)
-				}
-			}
-			points = append(points, p)
 		}
 	}
 	for _, space := range e.Bus().TopicSpaces() {
-		points = append(points, PointStatus{Kind: PublicationPoint, Destination: space.Name})
-	}
-	for _, s := range e.subscriptions {
-		p := e.queueStatus(s.queue, inDoubt[s.queue])
-		p.Kind, p.Destination, p.Subscription, p.Topic, p.Selector = Subscription, s.Space, s.label(), s.Topic, s.Selector
+		p := e.identified(PointStatus{Kind: PublicationPoint, Destination: space.Name})
+		p.Added, p.Removed = e.published[space.Name], e.published[space.Name]
 		points = append(points, p)
 	}
+	for _, s := range e.subscriptions {
+		if s.MovedTo == nil || s.queue.Quota.Depth > 0 {
+			points = append(points, e.withQueue(e.subscriptionPoint(s), s.queue, inDoubt[s.queue]))
+		}
+	}
+	remote := map[string]int{} // places in points, by ID
 	for _, o := range e.outbound {
+		start := len(points)
 		points = o.appendStatus(points)
+		for i := start; i < len(points); i++ {
+			remote[points[i].ID] = i
+		}
 	}
 	for _, r := range e.requesters {
-		points = r.addRequests(points)
+		points = r.addRequests(points, remote)
 	}
 	for source, r := range e.inbound {
 		if source.Bus != e.Bus().Name {
@@ -112,134 +119,146 @@ func (e *Engine) Points() []PointStatus {
 	for _, g := range e.gateways {
 		points = g.appendReceiver(points)
 	}
-	for i := range points {
-		if p := &points[i]; p.Kind == RemoteQueuePoint {
-			route, _ := e.Bus().ResolveFinal(e.Bus().Name, p.Destination)
-			p.Partitioned = route.Owner != p.Owner && len(route.Owners) > 0
-		}
-		if mediated, ok := topology.MediationOf(points[i].Destination); ok && points[i].Kind == QueuePoint {
-			points[i].Kind, points[i].Destination = MediationPoint, mediated
-		} else if ok && points[i].Kind == RemoteQueuePoint {
-			points[i].Kind, points[i].Destination = RemoteMediationPoint, mediated
-		}
-	}
 	return points
 }
 
-func (e *Engine) queueStatus(q *point.Queue, inDoubt int64) PointStatus {
-	return PointStatus{Kind: QueuePoint, Destination: q.Name, Depth: q.Quota.Depth, Bytes: q.Quota.Bytes, InDoubt: inDoubt,
-		Oldest: q.Oldest(), Consumers: q.Consumers(), WaitingFor: e.withLimits(q.WaitingFor(), &q.Quota)}
+// identified gives a point its ID. Where an engine can have several points of a kind for one destination, that ends with
+// what tells them apart.
+func (e *Engine) identified(p PointStatus, apart ...string) PointStatus {
+	p.ID = string(p.Kind) + ":" + p.Destination + ":" + e.Self.Name
+	for _, part := range apart {
+		if part != "" {
+			p.ID += ":" + part
+		}
+	}
+	return p
+}
+
+func (e *Engine) queuePoint(name string) PointStatus {
+	p := PointStatus{Kind: QueuePoint, Destination: name}
+	if q := e.queues[name]; q != nil && !strings.HasPrefix(name, "_") {
+		p.ID = q.Quota.Point
+		return p
+	}
+	if mediated, ok := topology.MediationOf(name); ok {
+		p.Kind, p.Destination = MediationPoint, mediated
+	} else if bus, ok := strings.CutPrefix(name, delayedPrefix); ok {
+		p.Kind, p.Destination = LinkTransmitter, bus
+	}
+	return e.identified(p)
+}
+
+func (e *Engine) subscriptionPoint(s *subscription) PointStatus {
+	return e.identified(PointStatus{Kind: Subscription, Destination: s.Space, Subscription: s.label(), Durable: s.Subscription.Durable,
+		Topic: s.Topic, Selector: s.Selector}, s.label())
+}
+
+// remotePoint returns the point for a destination on another engine of the bus.
+func (e *Engine) remotePoint(destination, owner string) PointStatus {
+	p := PointStatus{Kind: RemoteQueuePoint, Destination: destination, Owner: owner}
+	route, err := e.Bus().ResolveFinal("", destination)
+	if mediated, ok := topology.MediationOf(destination); ok {
+		p.Kind, p.Destination = RemoteMediationPoint, mediated
+	} else if route.Publish {
+		p.Kind = RemotePublicationPoint
+	}
+	if err == nil && route.Owner == owner && !route.Publish {
+		return e.identified(p)
+	}
+	return e.identified(p, owner)
+}
+
+func (p *PointStatus) count(q *list.Quota) {
+	p.Added, p.Removed, p.Expired = p.Added+q.Added(), p.Removed+q.Retired, p.Expired+q.Expired
+	p.LastRemoved, p.MaxDepth, p.Full = max(p.LastRemoved, q.LastRetired), max(p.MaxDepth, q.MaxDepth), p.Full || q.Full()
+}
+
+func (e *Engine) withQueue(p PointStatus, q *point.Queue, inDoubt int64) PointStatus {
+	p.queue, p.Depth, p.Bytes, p.InDoubt, p.Oldest, p.Consumers = q, q.Quota.Depth, q.Quota.Bytes, inDoubt, q.Oldest(), q.Consumers()
+	if p.count(&q.Quota); p.Depth > 0 {
+		p.Cause, p.WaitingFor = e.queueCause(&p)
+	}
+	e.addLimits(&p)
+	return p
 }
 
 // addRequests adds this engine's consumers to the remote points that they take from, and those points where need be.
-func (r *Requester) addRequests(points []PointStatus) []PointStatus {
-	type name struct{ destination, subscription string }
-	at := map[name]int{}
-	for i := range points {
-		if p := &points[i]; p.Kind == RemoteQueuePoint && p.Owner == r.owner {
-			at[name{destination: p.Destination}] = i
-		}
-	}
+func (r *Requester) addRequests(points []PointStatus, remote map[string]int) []PointStatus {
 	for _, f := range r.sortedFeeds() {
-		p := PointStatus{Kind: RemoteQueuePoint, Destination: f.request.Route.Destination, Owner: r.owner}
-		if subscription := f.request.Subscription; subscription.Name != "" {
-			p.Kind, p.Subscription, p.Topic = RemoteSubscription, subscription.String(), f.request.Route.Topic
+		e, route := r.engine, &f.request.Route
+		p := e.remotePoint(route.Destination, r.owner)
+		if name := f.request.Subscription; name.Name != "" {
+			p = e.identified(PointStatus{Kind: RemoteSubscription, Destination: route.Destination, Owner: r.owner,
+				Subscription: name.String(), Durable: name.Durable, Topic: route.Topic}, name.String())
 		}
-		i, found := at[name{p.Destination, p.Subscription}]
+		i, found := remote[p.ID]
 		if !found {
 			i, points = len(points), append(points, p)
-			at[name{p.Destination, p.Subscription}] = i
+			remote[p.ID] = i
 		}
 		if f.credit > 0 {
-			points[i].Requests = append(points[i].Requests, MessageRequest{f.request.Label, f.request.Selector, f.credit, f.since})
+			points[i].Requests = append(points[i].Requests, MessageRequest{f.request.Consumer, f.request.Selector, f.credit, f.since})
 		}
 		if r.wake == nil && points[i].WaitingFor == "" {
-			points[i].WaitingFor = r.down().Error()
+			points[i].Cause, points[i].WaitingFor = OwnerDown, r.down().Error()
 		}
 	}
 	return points
 }
 
-// withLimits adds to a point's reason for waiting that it holds its producers back.
-func (e *Engine) withLimits(reason string, quota *list.Quota) string {
-	switch {
-	case quota.Full():
-		return cmp.Or(reason, "room") + "; it is full, so producers are held back"
-	case e.set.DiskLow():
-		return cmp.Or(reason, "room") + "; the disk is nearly full, so producers are held back"
+// point returns the point that one of the backlogs is.
+func (o *Outbound) point(backlog string) PointStatus {
+	if o.peer.Foreign {
+		return o.engine.identified(PointStatus{Kind: LinkTransmitter, Destination: o.peer.Name, TopicSpace: backlog}, backlog)
 	}
-	return reason
+	return o.engine.remotePoint(backlog, o.peer.Name)
 }
 
 func (o *Outbound) appendStatus(points []PointStatus) []PointStatus {
 	oldest, holds := map[*stream.Backlog]int64{}, map[*stream.Backlog][]string{}
 	o.Sender.Lanes(func(l stream.LaneStatus) {
-		if at := oldest[l.Backlog]; at == 0 || l.Oldest != 0 && l.Oldest < at {
-			oldest[l.Backlog] = l.Oldest
-		}
-		if l.Held != "" {
+		if oldest[l.Backlog] = earlier(oldest[l.Backlog], l.Oldest); l.Held != "" {
 			holds[l.Backlog] = append(holds[l.Backlog], l.Held)
 		}
 	})
-	for destination, b := range o.backlogs {
-		p := PointStatus{Kind: RemoteQueuePoint, Destination: destination, Owner: o.peer.Name,
-			Depth: b.Waiting.Depth, Bytes: b.Waiting.Bytes, InDoubt: b.InDoubt.Depth, Oldest: oldest[b]}
-		if o.peer.Foreign {
-			p.Kind, p.Destination, p.Owner, p.TopicSpace = LinkTransmitter, o.peer.Name, "", destination
-		} else if destination == decisionsLane && p.Depth+p.InDoubt == 0 {
+	for name, b := range o.backlogs {
+		p := o.point(name)
+		p.outbound, p.backlog, p.Depth, p.Bytes, p.InDoubt, p.Oldest = o, b, b.Waiting.Depth, b.Waiting.Bytes, b.InDoubt.Depth, oldest[b]
+		if name == decisionsLane && p.Depth+p.InDoubt == 0 {
 			continue
-		} else if route, err := o.engine.Bus().ResolveFinal(o.engine.Bus().Name, destination); err == nil && route.Publish {
-			p.Kind = RemotePublicationPoint
 		}
-		if p.Depth > 0 {
-			p.WaitingFor = cmp.Or(o.down(), joinReasons(holds[b]))
+		p.count(&b.Waiting)
+		p.count(&b.InDoubt)
+		if p.Depth+p.InDoubt > 0 {
+			p.Cause, p.WaitingFor = o.cause(&p, holds[b])
 		}
-		if o.peer.Foreign && destination == "" {
+		if o.peer.Foreign && name == "" {
 			o.addBridged(&p)
 		}
-		p.WaitingFor = o.engine.withLimits(p.WaitingFor, &b.Waiting)
+		o.engine.addLimits(&p)
 		points = append(points, p)
 	}
 	return points
 }
 
+func earlier(a, b int64) int64 { return min(cmp.Or(a, b), cmp.Or(b, a)) }
+
 // addBridged adds what the gateway of a bridged link keeps beside the lanes of its transmitter queue.
 func (o *Outbound) addBridged(p *PointStatus) {
-	if g := o.engine.gateways[o.peer.Name]; g != nil {
+	if g := o.engine.gateways[o.peer.Name]; g != nil && g.InDoubt > 0 {
 		inDoubt := min(g.InDoubt, p.Depth)
 		p.Depth, p.InDoubt = p.Depth-inDoubt, p.InDoubt+inDoubt
 	}
-	if q := o.engine.queues[delayedPrefix+o.peer.Name]; q != nil && q.Quota.Depth > 0 {
-		p.Depth, p.Bytes, p.WaitingFor = p.Depth+q.Quota.Depth, p.Bytes+q.Quota.Bytes, cmp.Or(p.WaitingFor, q.WaitingFor())
-		p.Oldest = min(cmp.Or(p.Oldest, q.Oldest()), q.Oldest())
+	if p.queue = o.engine.queues[delayedPrefix+o.peer.Name]; p.queue != nil && p.queue.Quota.Depth > 0 {
+		if p.Depth+p.InDoubt == 0 {
+			p.Cause, p.WaitingFor = Delayed, notDue
+		}
+		p.Depth, p.Bytes, p.Oldest = p.Depth+p.queue.Quota.Depth, p.Bytes+p.queue.Quota.Bytes, earlier(p.Oldest, p.queue.Oldest())
 	}
 }
 
-// appendReceiver adds the receiver of a bridged link that has one.
-func (g *Gateway) appendReceiver(points []PointStatus) []PointStatus {
-	link := g.engine.Bus().Link(g.bus)
-	if link == nil || link.Gateway != g.engine.Self.Name || !link.Receives() {
-		return points
-	}
-	p := PointStatus{Kind: LinkReceiver, Destination: g.bus, SourceEngine: g.bus, Received: g.received, WaitingFor: g.NotReceiving}
-	if len(g.held) > 0 {
-		p.WaitingFor = joinReasons(slices.Collect(maps.Values(g.held))) + "; the messages stay on " + g.bus
-	}
-	return append(points, p)
-}
-
-// down says why the peer cannot be reached, or returns "".
-func (o *Outbound) down() string {
-	switch bus := o.engine.Bus(); {
-	case o.Sender.Connected():
-		return ""
-	case o.peer.Foreign && bus.Link(o.peer.Name) == nil, !o.peer.Foreign && bus.Engine(o.peer.Name) == nil:
-		return o.peer.String() + " is no longer in the bus file"
-	case o.peer.Foreign && o.engine.linkStopped(o.peer.Name):
-		return o.peer.String() + " is down: " + ErrLinkStopped.Error()
-	default:
-		return o.peer.String() + " is down: " + cmp.Or(o.Obstacle, "connecting")
-	}
+func (e *Engine) receiverPoint(bus, source, space string, received uint64) PointStatus {
+	return e.identified(PointStatus{Kind: LinkReceiver, Destination: bus, SourceEngine: source, TopicSpace: space, Received: received}, source, space)
 }
 
 // appendReceivers adds a source's receiver, and one for each topic space that it has or may have publications for.
@@ -251,23 +270,34 @@ func (e *Engine) appendReceivers(points []PointStatus, source Source, r *stream.
 		}
 	}
 	for space, count := range received {
-		p := PointStatus{Kind: LinkReceiver, Destination: source.Bus, TopicSpace: space, SourceEngine: source.Engine, Received: count}
+		p := e.receiverPoint(source.Bus, source.Engine, space, count)
 		if !r.Connected() {
-			p.WaitingFor = source.String() + " is not connected"
+			p.Cause, p.WaitingFor = e.linkCause(source.Bus, ""), source.String()+" is not connected"
 		} else if len(holds[space]) > 0 {
-			p.WaitingFor = fmt.Sprintf("%s; the messages stay at %s:%s:%s on %s",
-				joinReasons(holds[space]), LinkTransmitter, e.Bus().Name, source.Engine, source.Bus)
+			p.Cause, p.WaitingFor = causeOfHolds(holds[space])
+			p.WaitingFor += "; the messages stay at " + string(LinkTransmitter) + ":" + e.Bus().Name + ":" + source.Engine + " on " + source.Bus
 		}
 		points = append(points, p)
 	}
 	return points
 }
 
-func joinReasons(reasons []string) string {
-	slices.Sort(reasons)
-	reasons = slices.Compact(reasons)
-	if more := len(reasons) - maxReasons; more > 0 {
-		reasons = append(reasons[:maxReasons], fmt.Sprintf("and %d more", more))
+// appendReceiver adds the receiver of a bridged link that has one.
+func (g *Gateway) appendReceiver(points []PointStatus) []PointStatus {
+	e := g.engine
+	if link := e.Bus().Link(g.bus); link == nil || link.Gateway != e.Self.Name || !link.Receives() {
+		return points
 	}
-	return strings.Join(reasons, "; ")
+	var holds []string
+	for _, reason := range g.held {
+		holds = append(holds, reason)
+	}
+	p := e.receiverPoint(g.bus, g.bus, "", g.received)
+	if len(holds) > 0 {
+		p.Cause, p.WaitingFor = causeOfHolds(holds)
+		p.WaitingFor += "; the messages stay on " + g.bus
+	} else if g.NotReceiving != "" {
+		p.Cause, p.WaitingFor = e.linkCause(g.bus, ""), g.NotReceiving
+	}
+	return append(points, p)
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"strconv"
 
+	"busway/internal/message"
 	"busway/internal/point"
 	"busway/internal/remote"
 	"busway/internal/selector"
@@ -34,6 +35,7 @@ type subscription struct {
 	unknown int // how many engines, and commits, have yet to take it in
 	known   []func()
 	deleted bool
+	left    bool // it has moved, and every engine knows that it is withdrawn
 	// unannounced says that it is from an earlier run, and has had no consumer in this one.
 	unannounced bool
 }
@@ -44,12 +46,20 @@ type storedSubscription struct {
 	ID    uint64 `json:"id"`
 	Space string `json:"space"`
 	Topic string `json:"topic"`
+
+	// Ancestors are the IDs that it had on the engines that it has moved from. moving.go explains the rest.
+	Ancestors []uint64   `json:"ancestors,omitempty"`
+	MovedTo   *addressee `json:"moved_to,omitempty"`
+	Adopted   bool       `json:"adopted,omitempty"`
+	Withdrawn bool       `json:"withdrawn,omitempty"` // the directory's lock guards it too
 }
 
 // subscriptionPrefix starts the name of a subscription's queue. No bus file may use it.
 const subscriptionPrefix = "_PS"
 
-func (s *subscription) queueName() string { return subscriptionPrefix + strconv.FormatUint(s.ID, 16) }
+func subscriptionQueue(id uint64) string { return subscriptionPrefix + strconv.FormatUint(id, 16) }
+
+func (s *subscription) queueName() string { return subscriptionQueue(s.ID) }
 
 func (s *subscription) key() []byte {
 	return binary.BigEndian.AppendUint64(store.Subscriptions.Key(""), s.ID)
@@ -63,7 +73,13 @@ func (s *subscription) label() string {
 }
 
 func (s *subscription) interest() remote.Interest {
-	return remote.Interest{ID: s.ID, Space: s.Space, Topic: s.Topic, Name: s.Subscription}
+	return remote.Interest{ID: s.ID, Space: s.Space, Topic: s.Topic, Name: s.Subscription, Ancestors: s.Ancestors}
+}
+
+// wants reports whether a publication on the subscription's topic is for it. from is as for directory.match.
+func (s *subscription) wants(m *message.Message, from *Client) bool {
+	own := from != nil && s.client == from || s.own != 0 && s.own == m.Publisher
+	return (!s.NoLocal || !own) && s.selector.Matches(m, 0)
 }
 
 func (s *subscription) inUse() error {
@@ -114,7 +130,7 @@ func (e *Engine) subscribe(r *Request) (*subscription, error) {
 		storedSubscription: storedSubscription{Spec: r.Spec, ID: e.Random(), Space: r.Route.Destination, Topic: r.Route.Topic},
 		pattern:            r.pattern, selector: r.selector,
 	}
-	if r.Subscription.Name == "" {
+	if s.Consumer = ""; r.Subscription.Name == "" {
 		// After a mediation a publication has only its client ID, which names one connection if that insists on it.
 		if s.client = r.Client; r.Client != nil && r.Client.Sole {
 			s.own = r.Client.publisher
@@ -147,7 +163,8 @@ func (e *Engine) addSubscription(s *subscription, space *topology.Queue) {
 		e.named[s.Subscription] = s
 		s.own = publisherOf(s.Subscription.Client)
 	}
-	e.directory.change(s.Space, func(d *spaceDirectory) { d.here.Add(s.pattern, s) })
+	s.queue.Quota.Point = e.subscriptionPoint(s).ID
+	e.directory.addSubscription(s)
 }
 
 // announce tells the other engines of a subscription. It is known once all that can be reached have answered.
@@ -190,7 +207,7 @@ func (e *Engine) unsubscribe(s *subscription) {
 	s.queue.Delete()
 	delete(e.subscriptions, s.queueName())
 	delete(e.named, s.Subscription)
-	e.directory.change(s.Space, func(d *spaceDirectory) { d.here.Remove(s.pattern, s) })
+	e.directory.removeSubscription(s)
 	if s.Subscription.Durable {
 		e.journal.Batch().Delete(s.key())
 		e.journal.Urge(store.Lazy)

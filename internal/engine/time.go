@@ -95,6 +95,7 @@ func (e *Engine) tick() {
 	}
 	e.forgetUnusedQueues()
 	e.set.Expire(e.Now())
+	e.set.History.Tick(e.Now())
 	e.askAboutPins("")
 	e.forgetOldOrigins()
 }
@@ -114,7 +115,7 @@ func (e *Engine) checkDisk() error {
 	}
 	var was list.DiskLevel
 	e.Do(func() {
-		was = e.set.Disk()
+		was, e.diskFree = e.set.Disk(), free
 		e.set.SetDisk(level)
 	})
 	if was == list.DiskRoomy && level != was {

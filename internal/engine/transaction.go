@@ -115,6 +115,7 @@ func (t *Transaction) check() (full *list.Quota) {
 			turns[queue]++
 		}
 		if isTemporaryEnded(o.Route, err) {
+			e.recordDropped(o, err.Error())
 			e.set.ReleaseTail(o.Message.Tail)
 			continue
 		}
@@ -151,6 +152,7 @@ func (t *Transaction) decide() {
 	durable := len(t.owners) > 0 ||
 		slices.ContainsFunc(t.Sends, func(o Outgoing) bool { return o.Message.Level.Persistent() }) ||
 		slices.ContainsFunc(t.claims, func(c point.Claim) bool { return c.Entry.List().Persistent() })
+	e.arrived += uint64(len(t.Sends))
 	for i := range t.Sends {
 		e.place(&t.Sends[i], durable)
 	}

@@ -15,6 +15,7 @@ type Cursor struct {
 	hint     *Entry   // near there
 	returned []*Entry // released behind it, in order
 	inspects bool
+	seesHeld bool
 	search   *search
 	skipped  *order // if set, takes note of the held entries that it passes
 }
@@ -31,6 +32,14 @@ func (l *List) NewCursor() *Cursor {
 
 // Inspect returns a cursor for someone who takes nothing. It needs no Flow, and does not go back for what is released.
 func (l *List) Inspect() *Cursor { return &Cursor{list: l, hint: &l.root, inspects: true} }
+
+// Survey is Inspect for someone who wants to see held entries too.
+func (l *List) Survey() *Cursor {
+	return &Cursor{list: l, hint: &l.root, inspects: true, seesHeld: true}
+}
+
+// SkipPast moves the cursor on past every number up to seq.
+func (c *Cursor) SkipPast(seq uint64) { c.after = max(c.after, seq) }
 
 // Close ends the cursor.
 func (c *Cursor) Close() { delete(c.list.cursors, c) }
@@ -71,7 +80,7 @@ func (c *Cursor) advance() *Entry {
 	l := c.list
 	c.hint = l.seek(c.hint, c.after)
 	e := c.hint
-	for ; e != &l.root && (e.last <= c.after || e.is(isHeld)); e = e.next {
+	for ; e != &l.root && (e.last <= c.after || e.is(isHeld) && !c.seesHeld); e = e.next {
 		if c.skipped != nil && e.last > c.after {
 			c.skipped.note(&e.Message)
 		}

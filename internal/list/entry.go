@@ -20,9 +20,10 @@ type Entry struct {
 	size  int64
 	list  *List
 
-	prev, next   *Entry // prev outlives unlinking, so that a cursor left here finds its way back
-	older, newer *Entry // among those that are in memory
-	copies       *int   // how many of those share its bytes, if any other does
+	prev, next   *Entry  // prev outlives unlinking, so that a cursor left here finds its way back
+	older, newer *Entry  // among those that are in memory
+	trace        *[]byte // for the history, while it is held and paged out
+	copies       *int    // how many of those share its bytes, if any other does
 }
 
 // Attempts counts the deliveries of a message that did not consume it.
@@ -47,6 +48,9 @@ const (
 func (e *Entry) is(f flags) bool { return e.flags&f != 0 }
 
 func (e *Entry) resident() bool { return e.Message.Data != nil }
+
+// Held reports whether someone has taken the entry.
+func (e *Entry) Held() bool { return e.is(isHeld) }
 
 // List returns the list that the entry is in.
 func (e *Entry) List() *List { return e.list }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"busway/internal/history"
 	"busway/internal/message"
 	"busway/internal/store"
 )
@@ -105,7 +106,7 @@ func (l *List) sweepOn() {
 		case e == nil && pending != 0 && pending <= s.upTo:
 			return
 		case e != nil && e.Message.Expired(l.set.now):
-			l.Remove(e)
+			l.Retire(e, history.Expired, "")
 			x.sweptIn = l.set.journal.Open()
 		case e != nil && s.whole && e.Seq <= s.upTo:
 			s.found.note(&e.Message)

@@ -50,6 +50,6 @@ func (f Found) RecoverHeld(r *codec.Reader) (*Entry, error) {
 	if gap.Seq = e.Seq + 1; gap.Seq > gap.last {
 		l.unlink(gap, isEvicted)
 	}
-	l.heldBytes += e.size
+	l.held, l.heldBytes = l.held+1, l.heldBytes+e.size
 	return e, nil
 }

@@ -79,11 +79,13 @@ type search struct {
 	hits        []uint64 // in order
 }
 
-// Search says that the cursor's user only wants messages with the given key. It may still be given others.
-func (c *Cursor) Search(key uint32) {
+// Search says that the cursor's user only wants messages with the given key. It may still be given others. It
+// reports whether the index will help.
+func (c *Cursor) Search(key uint32) bool {
 	if l := c.list; key != 0 && l.index.missingTo < l.last {
 		c.search = &search{key: key, from: l.index.missingTo, to: l.last}
 	}
+	return c.search != nil
 }
 
 func (s *search) covers(seq uint64) bool { return s != nil && s.from < seq && seq <= s.to }

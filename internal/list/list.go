@@ -18,9 +18,9 @@ type List struct {
 	entries, gaps int64
 	cursors       map[*Cursor]struct{}
 
-	depth, bytes int64
-	heldBytes    int64
-	last         uint64 // the last number appended
+	depth, bytes    int64
+	held, heldBytes int64
+	last            uint64 // the last number appended
 
 	marks
 	paging
@@ -62,6 +62,7 @@ func (s *Set) newList(id uint64, name string, persistent bool) *List {
 func (l *List) Own(quota *Quota, changed *Task) {
 	l.quota, l.changed = quota, changed
 	quota.Depth += l.depth
+	quota.Found += l.depth
 	quota.Bytes += l.bytes
 }
 
@@ -73,6 +74,18 @@ func (l *List) Persistent() bool { return l.persistent }
 
 // Depth returns the number of messages, held ones included.
 func (l *List) Depth() int64 { return l.depth }
+
+// Held returns how many of them are.
+func (l *List) Held() int64 { return l.held }
+
+// Number returns the list's own number, which no other list of the engine has.
+func (l *List) Number() uint64 { return l.id }
+
+// Before estimates how many messages come before a number, as if theirs were evenly spread.
+func (l *List) Before(seq uint64) int64 {
+	first := min(l.First(), seq)
+	return int64(float64(l.depth-1) * float64(seq-first) / float64(max(l.last-first, 1)))
+}
 
 // First returns a number that is no higher than any message's. The list must not be empty.
 func (l *List) First() uint64 { return l.root.next.Seq }
@@ -150,14 +163,14 @@ func (l *List) count(messages, bytes int64) {
 // Take holds an entry that a cursor gave, for someone who will send it: no cursor gives it again until it is released.
 func (l *List) Take(e *Entry) {
 	e.flags |= isHeld
-	l.heldBytes += e.size
+	l.held, l.heldBytes = l.held+1, l.heldBytes+e.size
 	l.exposed = max(l.exposed, e.Seq)
 }
 
 // Release puts a held entry back in its place, where every cursor finds it again.
 func (l *List) Release(e *Entry) {
 	e.flags &^= isHeld
-	l.heldBytes -= e.size
+	l.held, l.heldBytes = l.held-1, l.heldBytes-e.size
 	for c := range l.cursors {
 		c.Return(e)
 	}
@@ -174,7 +187,7 @@ func (l *List) Remove(e *Entry) {
 		l.erase(e)
 	}
 	if e.is(isHeld) {
-		l.heldBytes -= e.size
+		l.held, l.heldBytes = l.held-1, l.heldBytes-e.size
 	}
 	if e.resident() {
 		s.memory.drop(e)

@@ -65,6 +65,9 @@ func (m *memory) trim() {
 		}
 		l.readableAfter = l.set.journal.Open()
 		l.wasted = l.wasted || e.is(isUnread)
+		if e.is(isHeld) {
+			l.set.keepTrace(e)
+		}
 		m.drop(e)
 		if !e.is(isHeld) {
 			l.toGap(e)

@@ -101,6 +101,9 @@ func (s *Set) readablePage() int {
 	return slices.IndexFunc(s.pages, func(p *Page) bool { return p.after <= s.journal.Durable() })
 }
 
+// AfterNextPage schedules t once any page has been read.
+func (s *Set) AfterNextPage(t *Task) { s.onPage.add(t) }
+
 // HasPage reports whether NextPage would return one.
 func (s *Set) HasPage() bool { return s.readablePage() >= 0 }
 
@@ -180,6 +183,7 @@ func (e *Entry) decode(pair store.Pair) (whole bool, err error) {
 // Fill puts a page that has been read into its list. Whatever was removed in the meantime stays removed.
 func (s *Set) Fill(p *Page) error {
 	l := p.list
+	s.onPage.release(s)
 	if s.Schedule(l.changed); p.search != nil {
 		p.search.hits, p.search.to, p.search.read = p.hits, p.to, true
 		return nil

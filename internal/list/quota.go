@@ -8,6 +8,11 @@ type Quota struct {
 	MaxDepth, MaxBytes int64 // 0: no limit
 	Depth, Bytes       int64
 
+	Point string // its ID, for the history
+	// These count from the start of the run.
+	Found, Retired, Expired int64
+	LastRetired             int64 // a time
+
 	onRoom waiters
 }
 
@@ -15,6 +20,9 @@ type Quota struct {
 func (q *Quota) Full() bool {
 	return q.MaxDepth > 0 && q.Depth >= q.MaxDepth || q.MaxBytes > 0 && q.Bytes >= q.MaxBytes
 }
+
+// Added returns how many messages have come in this run.
+func (q *Quota) Added() int64 { return q.Retired + q.Depth - q.Found }
 
 // Awaited reports whether anyone waits for room in q.
 func (q *Quota) Awaited() bool { return q.onRoom.tasks.Len() > 0 }

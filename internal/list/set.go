@@ -8,11 +8,14 @@ import (
 	"context"
 
 	"busway/internal/codec"
+	"busway/internal/history"
 	"busway/internal/store"
 )
 
 // A Set is all the lists of one engine, with what they share: the journal, the memory budget and one counter.
 type Set struct {
+	History *history.Log
+
 	journal *store.Journal
 	joined  store.Commit
 	scratch []byte
@@ -24,10 +27,11 @@ type Set struct {
 	memory   memory
 	bodies   bodies
 	expiring map[*List]struct{} // lists that may have a message that expires
-	now      int64              // as Expire was last told
+	now      int64              // as SetTime was last told
 	pages    []*Page            // asked for, and not yet given to the pager
 	tasks    []*Task
 	disk     DiskLevel
+	onPage   waiters // until a page has been read
 	onDisk   waiters // until the disk has more room
 }
 
@@ -42,6 +46,9 @@ func Load(ctx context.Context, from store.Store, journal *store.Journal, budget 
 		return store.Damaged(p.Key, r.Err())
 	})
 	if err != nil {
+		return nil, nil, err
+	}
+	if s.History, err = history.Open(ctx, from, journal); err != nil {
 		return nil, nil, err
 	}
 	var lists []*List
@@ -61,6 +68,9 @@ func Load(ctx context.Context, from store.Store, journal *store.Journal, budget 
 
 // Journal returns the journal that the lists write to.
 func (s *Set) Journal() *store.Journal { return s.journal }
+
+// SetTime tells the lists the time, in Unix milliseconds.
+func (s *Set) SetTime(now int64) { s.now = now }
 
 // LastSeq returns the highest number given out. Every message appended later has a higher one.
 func (s *Set) LastSeq() uint64 { return s.next - 1 }

@@ -65,7 +65,9 @@ func Admit(data []byte, whole bool, now int64) (Message, Wishes, error) {
 	return m, w, nil
 }
 
-func isBusAnnotation(key []byte) bool { return isRouteAnnotation(key) || string(key) == MQAnnotation }
+func isBusAnnotation(key []byte) bool {
+	return isRouteAnnotation(key) || isRetryAnnotation(key) || string(key) == MQAnnotation
+}
 
 func groupHash(name []byte) uint32 {
 	if len(name) == 0 {
@@ -97,7 +99,7 @@ func (s *sections) readAnnotations(m *Message, w *Wishes) (forged bool, err erro
 	for r.More() {
 		key, value := keyText(r.Raw()), wire.NewReader(r.Raw())
 		switch string(key) {
-		case RouteAnnotation, MQAnnotation:
+		case RouteAnnotation, MQAnnotation, retryAnnotation:
 			forged = true
 		case jmsTypeAnnotation:
 			// Qpid JMS leaves the header out of a non-persistent message.

@@ -25,6 +25,15 @@ func (m *Message) Path() (engines []string) {
 	return engines
 }
 
+// Arrivals returns when it arrived on each of those, by that engine's clock.
+func (m *Message) Arrivals() (times []int64) {
+	for r := codec.NewReader(m.Route); r.More(); {
+		r.Bytes()
+		times = append(times, r.Int())
+	}
+	return times
+}
+
 // HasLeft reports whether the message has been on an engine of the given bus.
 func (m *Message) HasLeft(bus string) bool {
 	for r := codec.NewReader(m.Route); r.More(); r.Int() {

@@ -75,6 +75,13 @@ func (m *Message) SetPriority(priority uint8) {
 	m.Data, m.Shared, m.Priority = s.join(), Shared{}, priority
 }
 
+// SetDeliveryCount has a message say that it has been delivered so often, where no list counts that any more.
+func (m *Message) SetDeliveryCount(n uint32) {
+	s := m.sections()
+	s.head[headerSection] = s.appendList(nil, headerSection, [][]byte{fieldDeliveryCount: wire.AppendUint(nil, n)})
+	m.Data, m.Shared = s.join(), Shared{}
+}
+
 // setProperties adds application properties, in place of any that have the same names.
 func (m *Message) setProperties(properties wire.Map) {
 	s := m.sections()

@@ -27,6 +27,7 @@ type Exception struct {
 	Text         string
 	Destination  string // where the message was, or was going
 	Subscription string // if it was in one, or going to one
+	Retry        string // tells the engine how to send it there again
 }
 
 // MarkException records an exception in the message's properties, under the names that WebSphere uses.
@@ -42,6 +43,34 @@ func (m *Message) MarkException(x Exception, now int64) {
 	}
 	m.setProperties(properties)
 	m.NotBefore, m.Origin = 0, Origin{}
+	if _, first := m.Exception(); first == "" && x.Retry != "" {
+		s := m.sections()
+		b, mark, pairs := s.beginMap(nil, annotationsSection, isRetryAnnotation)
+		s.head[annotationsSection] = wire.EndMap(wire.AppendString(wire.AppendSymbol(b, retryAnnotation), x.Retry), mark, pairs+1)
+		m.Data = s.join()
+	}
+}
+
+// retryAnnotation has the Retry of a message's first exception.
+const retryAnnotation = "x-opt-busway-retry"
+
+func isRetryAnnotation(key []byte) bool { return string(key) == retryAnnotation }
+
+// Exception returns the Text of the message's last exception and the Retry of its first, or "".
+func (m *Message) Exception() (text, retry string) {
+	s := m.sections()
+	return string(keyText(s.rawEntry(appPropertiesSection, "JMS_IBM_ExceptionMessage"))), string(keyText(s.rawEntry(annotationsSection, retryAnnotation)))
+}
+
+// UnmarkException undoes MarkException.
+func (m *Message) UnmarkException() {
+	if !m.HasFailed() {
+		return
+	}
+	s := m.sections()
+	s.head[annotationsSection] = wire.EndMap(s.beginMap(nil, annotationsSection, isRetryAnnotation))
+	s.head[appPropertiesSection] = wire.EndMap(s.beginMap(nil, appPropertiesSection, func(key []byte) bool { return startsWith(key, "JMS_IBM_Exception") }))
+	m.Data, m.Shared = s.join(), Shared{}
 }
 
 // HasFailed reports whether the message has been put on an exception destination before.

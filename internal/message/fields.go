@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"math"
 	"strconv"
+	"strings"
 
 	"busway/internal/amqp/wire"
 )
@@ -255,6 +256,28 @@ func BareID(id []byte) []byte {
 		}
 	}
 }
+
+// BareIDs returns the message ID and the correlation ID as BareID gives them, or nil for one that is absent.
+func (f *Fields) BareIDs() (messageID, correlationID []byte) {
+	r := f.sections.enter(propertiesSection)
+	messageID = BareID(spellID(f.messageID[:0], r.Raw(), "").Text)
+	for field := fieldMessageID + 1; field < fieldCorrelationID && r.More(); field++ {
+		r.Skip()
+	}
+	return messageID, BareID(spellID(f.correlationID[:0], r.Raw(), "").Text)
+}
+
+// SpellsID reports whether a person could mean a bare ID by some text, which may lack the tag of a UUID or a number.
+func SpellsID(text string, id []byte) bool {
+	if !bytes.HasSuffix(id, []byte(text)) {
+		return false
+	}
+	tag := string(id[:len(id)-len(text)])
+	return tag == "" || tag == uuidTag || tag == ulongTag || tag == binaryTag
+}
+
+// MayLackTag reports whether SpellsID could take text for an ID that has a tag, and so another IDKey.
+func MayLackTag(text string) bool { return strings.Trim(text, "0123456789abcdefABCDEF-") == "" }
 
 // IDKey returns the index key for any spelling of a JMSMessageID or a JMSCorrelationID. The low bits say which of
 // the two it is, so a key is never 0 and never that of the other. Keys are stored: the hash (FNV-1a) must not change.

@@ -40,7 +40,10 @@ type Message struct {
 	Target    string
 	Publisher uint64 // a hash of a publication's client ID, for subscriptions that leave out their own
 	Origin    Origin
-	RFH2      bool // an address on its way has asked that IBM MQ gets it with an MQRFH2
+	Moved     bool // it has been on a queue, so the next one must not take it for a duplicate
+	// Served has the IDs, of 8 bytes each, of moved subscriptions that get a publication by a copy of their own.
+	Served string
+	RFH2   bool // an address on its way has asked that IBM MQ gets it with an MQRFH2
 
 	// Times are Unix milliseconds on this engine's clock.
 	Arrived   int64 // at this point

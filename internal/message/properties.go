@@ -64,3 +64,16 @@ func (f *Fields) PropertiesSize() int { return len(f.sections.head[appProperties
 
 // DecodeValue reads one whole encoded value as JMS sees it. The result aliases raw.
 func DecodeValue(raw []byte) Value { return decodeValue(raw) }
+
+// Skeleton returns a message that has only these IDs, of which either may be empty, and these properties.
+func Skeleton(id, correlation []byte, properties []Property) Message {
+	fields := make([][]byte, fieldCorrelationID+1)
+	for field, text := range [...][]byte{fieldMessageID: id, fieldCorrelationID: correlation} {
+		if len(text) > 0 {
+			fields[field] = wire.AppendString(nil, text)
+		}
+	}
+	m := Message{Data: new(sections).appendList(nil, propertiesSection, fields)}
+	_ = m.SetProperties(properties) // they have been a message's before
+	return m
+}

@@ -1,9 +1,12 @@
 package point
 
-import "busway/internal/list"
+import (
+	"busway/internal/history"
+	"busway/internal/list"
+)
 
 // A Claim is a delivered message that a transaction holds. It outlives its consumer, and neither expires nor moves.
-// Exactly one of Commit, Fail and Interrupt ends it.
+// Exactly one of its methods ends it.
 type Claim struct {
 	Queue *Queue
 	Entry *list.Entry
@@ -29,7 +32,17 @@ func (q *Queue) Reclaim(e *list.Entry) Claim {
 
 // Commit removes the message.
 func (c Claim) Commit() {
-	c.Entry.List().Remove(c.Entry)
+	if c.consumer != nil {
+		c.consumer.consume(c.Entry)
+	} else {
+		c.Entry.List().Retire(c.Entry, history.Consumed, "a transaction on another engine")
+	}
+	c.end()
+}
+
+// Withdraw removes the message for an operator.
+func (c Claim) Withdraw(fate history.Fate, detail string) {
+	c.Entry.List().Retire(c.Entry, fate, detail)
 	c.end()
 }
 

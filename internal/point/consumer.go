@@ -31,6 +31,9 @@ type Delivery struct {
 
 // A Consumer takes messages from a queue, or browses them, as far as its credit goes.
 type Consumer struct {
+	// Label says who consumes, for the history. The engine's own consumers have none, and are left out of it.
+	Label string
+
 	queue *Queue
 	view  *view
 	turn  *ring.Element // in view.hungry

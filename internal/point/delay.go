@@ -118,6 +118,8 @@ func (q *Queue) moveDue() {
 			w.open[0], w.open = nil, w.open[1:]
 			continue
 		case q.deleted:
+			q.drop(e)
+			continue
 		case b.stage > 0:
 			q.delay(&e.Message, b.stage-1, false)
 		default:

@@ -1,6 +1,10 @@
 package point
 
-import "slices"
+import (
+	"slices"
+
+	"busway/internal/history"
+)
 
 // maxReserved is how many messages of its groups may be kept for a consumer that cannot take them yet, so that other
 // groups can pass. Beyond that, they all wait for it.
@@ -12,7 +16,7 @@ func (q *Queue) dispatch() {
 	q.moveDue()
 	if q.deleted {
 		for e, _, _ := q.next(q.purge); e != nil; e, _, _ = q.next(q.purge) {
-			e.List().Remove(e)
+			q.drop(e)
 		}
 	}
 	stopped := q.blocked > 0 || q.orphaned || q.policy.StrictOrder && len(q.condemned) > 0
@@ -66,7 +70,7 @@ func (c *Consumer) takeReserved() bool {
 		e := c.reserved[0]
 		c.reserved[0], c.reserved = nil, c.reserved[1:]
 		if e.Message.Expired(c.queue.host.Now()) {
-			e.List().Remove(e)
+			e.List().Retire(e, history.Expired, "")
 		} else {
 			c.give(e)
 		}

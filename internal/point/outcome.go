@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"busway/internal/history"
 	"busway/internal/list"
 	"busway/internal/message"
 )
@@ -48,7 +49,7 @@ func (c *Consumer) Settle(e *list.Entry, o Outcome) {
 	}
 	switch q := c.queue; {
 	case o.Verdict == Consumed:
-		e.List().Remove(e)
+		c.consume(e)
 	case o.Verdict == Returned:
 		c.pace(e)
 		e.List().Release(e)
@@ -60,6 +61,14 @@ func (c *Consumer) Settle(e *list.Entry, o Outcome) {
 		q.fail(e)
 	}
 	c.reconsider()
+}
+
+func (c *Consumer) consume(e *list.Entry) {
+	if c.Label == "" {
+		e.List().Retire(e, history.Unrecorded, "")
+	} else {
+		e.List().Retire(e, history.Consumed, c.Label)
+	}
 }
 
 func (c *Consumer) letGo(e *list.Entry) (wasHeld bool) {
@@ -112,11 +121,23 @@ func (q *Queue) fail(e *list.Entry) {
 	if q.policy.Block || q.policy.StrictOrder {
 		blocks = 1
 	}
-	q.blocked += blocks
+	if q.resting == nil {
+		q.resting = map[*list.Entry]int{}
+	}
+	q.blocked, q.resting[e] = q.blocked+blocks, blocks
 	q.host.After(delay, func() {
-		q.blocked -= blocks
-		l.Release(e)
+		if q.wake(e) {
+			l.Release(e)
+		}
 	})
+}
+
+// wake ends a message's wait for redelivery, and reports whether it was waiting. It stays held.
+func (q *Queue) wake(e *list.Entry) bool {
+	blocks, rests := q.resting[e]
+	delete(q.resting, e)
+	q.blocked -= blocks
+	return rests
 }
 
 // condemned is a held message on its way to the exception destination. It may have to be read back first.
@@ -132,7 +153,8 @@ func (q *Queue) condemn(e *list.Entry, why string) {
 
 // SetAside puts a copy of a message on the queue's exception destination.
 func (q *Queue) SetAside(m message.Message, reason message.Reason, why string) {
-	x := message.Exception{Reason: reason, Text: why, Destination: q.policy.Destination, Subscription: q.policy.Subscription}
+	x := message.Exception{Reason: reason, Text: why, Destination: q.policy.Destination, Subscription: q.policy.Subscription,
+		Retry: q.host.RetryTo(q, &m)}
 	q.host.Except(&m, x, q.policy.Exception)
 }
 
@@ -142,10 +164,15 @@ func (q *Queue) moveCondemned() {
 		if !l.Fetch(c.entry) {
 			return false
 		}
-		if m := c.entry.Message; !m.Expired(q.host.Now()) && !q.deleted {
+		switch m := c.entry.Message; {
+		case m.Expired(q.host.Now()):
+			l.Retire(c.entry, history.Expired, "")
+		case q.deleted:
+			q.drop(c.entry)
+		default:
 			q.SetAside(m, message.ReasonFailedDeliveries, c.why)
+			l.Retire(c.entry, history.Unrecorded, "")
 		}
-		l.Remove(c.entry)
 		return true
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"busway/internal/codec"
+	"busway/internal/history"
 	"busway/internal/list"
 	"busway/internal/message"
 )
@@ -21,6 +22,8 @@ type Host interface {
 	Aside(work, then func())
 	// Except puts m on the given exception destination, or on the engine's own if that is "".
 	Except(m *message.Message, x message.Exception, destination string)
+	// RetryTo returns the Retry for an exception of a message on q.
+	RetryTo(q *Queue, m *message.Message) string
 }
 
 // A Policy is how a queue treats its messages.
@@ -55,8 +58,9 @@ type Queue struct {
 	consumers int         // not counting browsers
 	reserving []*Consumer // those that have messages of their groups reserved
 	claims    int
-	orphaned  bool // in strict order: the claims are from before the present consumer
-	blocked   int  // messages that nothing may pass while they wait for redelivery
+	orphaned  bool                // in strict order: the claims are from before the present consumer
+	blocked   int                 // messages that nothing may pass while they wait for redelivery
+	resting   map[*list.Entry]int // those that wait for redelivery, with 1 for each that blocks
 	condemned []condemned
 	delayed   wheel
 	flowing   bool
@@ -167,6 +171,16 @@ func (q *Queue) Delete() {
 	q.usersChanged()
 }
 
+func (q *Queue) drop(e *list.Entry) {
+	e.List().Retire(e, history.Dropped, "its subscription or temporary queue had ended")
+}
+
+// SetPolicy changes how the queue treats its messages from now on.
+func (q *Queue) SetPolicy(p Policy) {
+	q.policy = p
+	q.set.Schedule(&q.changed)
+}
+
 // Consumers returns the number of consumers, not counting browsers.
 func (q *Queue) Consumers() int { return q.consumers }
 
@@ -179,27 +193,6 @@ func (q *Queue) Oldest() (oldest int64) {
 		oldest = b.list.Older(oldest)
 	}
 	return oldest
-}
-
-// WaitingFor says why the queue's messages do not move, or returns "" if it knows of no reason.
-func (q *Queue) WaitingFor() string {
-	var due int64
-	for _, s := range q.shelves {
-		due += s.list.Depth()
-	}
-	switch {
-	case q.Quota.Depth == 0:
-		return ""
-	case due == 0:
-		return "their delivery time has not come"
-	case due == int64(q.claims) || q.orphaned:
-		return "a transaction holds them"
-	case q.blocked > 0:
-		return "a message whose delivery failed waits to be tried again, and nothing may pass it"
-	case q.consumers == 0:
-		return "no consumer is attached"
-	}
-	return ""
 }
 
 // Unused reports whether the queue could be forgotten without anyone noticing.

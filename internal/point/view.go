@@ -4,6 +4,7 @@ import (
 	ring "container/list"
 	"slices"
 
+	"busway/internal/history"
 	"busway/internal/list"
 	"busway/internal/message"
 	"busway/internal/selector"
@@ -116,7 +117,7 @@ func (q *Queue) peek(v *view, w *walk) (*list.Entry, uint64) {
 		case e == nil:
 			return nil, pending
 		case e.Message.Expired(q.host.Now()):
-			e.List().Remove(e)
+			e.List().Retire(e, history.Expired, "")
 		case v.refused != nil && v.refused[e.Seq]:
 			w.cursor.Pass(e)
 		case v.selector != nil && !w.selected[e.Seq]:

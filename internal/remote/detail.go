@@ -13,6 +13,8 @@ type Spec struct {
 	Subscription SubscriptionName `json:"subscription,omitzero"` // none for a queue, or a plain subscription
 	Shared       bool             `json:"shared,omitempty"`
 	Resume       bool             `json:"resume,omitempty"` // take the subscription as it is; the rest is not set
+
+	Consumer string `json:"consumer,omitempty"` // names it in the status and the history
 }
 
 // A SubscriptionName identifies a durable or shared subscription in its bus.
@@ -31,6 +33,8 @@ type Interest struct {
 	Space string           `json:"space"`
 	Topic string           `json:"topic"`
 	Name  SubscriptionName `json:"name,omitzero"`
+	// Ancestors are the IDs that the subscription had on the engines that it has moved from.
+	Ancestors []uint64 `json:"ancestors,omitempty"`
 
 	// An interest from another bus has the buses that it has come through, the subscriber's first, and the name of the
 	// space on the last of them.

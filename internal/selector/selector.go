@@ -6,6 +6,7 @@ package selector
 
 import (
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"busway/internal/message"
@@ -104,4 +105,24 @@ func indexKey(n *node) uint32 {
 		}
 	}
 	return 0
+}
+
+// Beyond returns a header or property that the selector looks at, other than the two IDs and the given properties, or "".
+func (s *Selector) Beyond(properties []string) string { return s.root.beyond(properties) }
+
+func (n *node) beyond(properties []string) string {
+	for name, header := range headers {
+		if n.op == opHeader && !n.isID() && n.header == header {
+			return name
+		}
+	}
+	if n.op == opProperty && !slices.Contains(properties, n.name) {
+		return n.name
+	}
+	for _, arg := range n.args {
+		if name := arg.beyond(properties); name != "" {
+			return name
+		}
+	}
+	return ""
 }

@@ -39,6 +39,9 @@ func (b *Batch) DeleteRange(from, to []byte) { b.add(OpDeleteRange, from, to, ni
 // Expect counts a value that a participant will set when the batch is sealed.
 func (b *Batch) Expect(size int) { b.size += size + opOverhead }
 
+// Grow counts more bytes of such a value.
+func (b *Batch) Grow(size int) { b.size += size }
+
 // opOverhead is about what an Op costs in memory, here and in a store, beyond its bytes.
 const opOverhead = 128
 

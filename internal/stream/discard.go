@@ -22,6 +22,6 @@ func (l *outLane) discard() {
 	}
 	cursor := l.list.Inspect()
 	for e, _ := cursor.Peek(); e != nil && e.Seq <= l.arrived; e, _ = cursor.Peek() {
-		l.list.Remove(e)
+		l.handedOn(e)
 	}
 }

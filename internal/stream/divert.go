@@ -1,6 +1,9 @@
 package stream
 
-import "busway/internal/message"
+import (
+	"busway/internal/history"
+	"busway/internal/message"
+)
 
 // A Diversion is what a Diverter has done with a message.
 type Diversion uint8
@@ -45,7 +48,7 @@ func (l *outLane) divert() {
 		}
 		switch diversion {
 		case Diverted:
-			l.list.Remove(e)
+			l.list.Retire(e, history.Unrecorded, "")
 			l.awaitRemovals()
 		case Stays:
 			l.diverting.Pass(e)

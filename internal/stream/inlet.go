@@ -43,10 +43,7 @@ type partial struct {
 // Connect starts a connection from the sender's given run, and fences any other, which may be half open (rule 3).
 // wake is called when Replies has something.
 func (r *Receiver) Connect(run uint64, sink func(Lane) Sink, wake func()) *Inlet {
-	if old := r.inlet; old != nil {
-		old.Close()
-		old.wake()
-	}
+	r.Interrupt()
 	r.inlet = &Inlet{receiver: r, run: run, sink: sink, wake: wake}
 	r.touch(store.Now)
 	return r.inlet

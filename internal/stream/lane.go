@@ -14,7 +14,8 @@ const maxNameSize = 4 << 10
 // A Lane names the messages of a stream that keep their order among themselves, and that are held up together.
 type Lane struct {
 	Bus, Destination string // the final ones
-	// Mapped is the topic space that a publication is from, if it crosses a link by a mapping.
+	// Mapped is the topic space that a publication is from, if it crosses a link by a mapping. Within a bus, it names the
+	// one subscription that a copy is for.
 	Mapped   string
 	Priority uint8
 	Level    message.Level

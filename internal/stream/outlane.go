@@ -2,6 +2,7 @@ package stream
 
 import (
 	"busway/internal/codec"
+	"busway/internal/history"
 	"busway/internal/list"
 	"busway/internal/store"
 )
@@ -102,7 +103,7 @@ func (l *outLane) next(now int64) *list.Entry {
 			l.inDoubt.Append(&e.Message, false)
 			l.list.Remove(e)
 		case e.Seq <= max(l.covered, l.arrived):
-			l.list.Remove(e)
+			l.handedOn(e)
 		case e.Message.Expired(now):
 			l.removeExpired(now)
 		default:
@@ -119,13 +120,15 @@ func (l *outLane) removeExpired(now int64) {
 	defer sweep.Close()
 	for e, _ := sweep.Peek(); e != nil; e, _ = sweep.Peek() {
 		if e.Message.Expired(now) {
-			l.list.Remove(e)
+			l.list.Retire(e, history.Expired, "")
 		} else {
 			sweep.Pass(e)
 		}
 	}
 	l.awaitRemovals()
 }
+
+func (l *outLane) handedOn(e *list.Entry) { l.list.Retire(e, history.HandedOn, l.sender.Name) }
 
 func (l *outLane) awaitRemovals() {
 	l.sender.Set.Journal().Join((*laneBarrier)(l), &l.barrier, store.Now)
@@ -140,7 +143,7 @@ func (b *laneBarrier) Synced()           { (*outLane)(b).offer() }
 func (l *outLane) confirm(n uint64) (cost int) {
 	l.covered = max(l.covered, n)
 	for len(l.inFlight) > 0 && l.inFlight[0].entry.Seq <= n {
-		l.list.Remove(l.inFlight[0].entry)
+		l.handedOn(l.inFlight[0].entry)
 		cost += l.inFlight[0].cost
 		l.inFlight[0] = inFlight{}
 		l.inFlight = l.inFlight[1:]

@@ -34,10 +34,7 @@ type Outlet struct {
 
 // Connect starts a connection, in place of any other. wake is called when Next may have something.
 func (s *Sender) Connect(wake func()) *Outlet {
-	if old := s.outlet; old != nil {
-		old.Close()
-		old.wake()
-	}
+	s.Interrupt()
 	s.outlet = &Outlet{sender: s, wake: wake}
 	return s.outlet
 }

@@ -21,6 +21,7 @@ type Backlog struct {
 // SenderConfig is what a Sender needs from its engine.
 type SenderConfig struct {
 	Peer    string // names the receiver in the store
+	Name    string // and in the history
 	Set     *list.Set
 	Runs    *Runs
 	Backlog func(Lane) *Backlog
@@ -136,6 +137,9 @@ func (s *Sender) Lanes(visit func(LaneStatus)) {
 		status := LaneStatus{Lane: l.name, Backlog: l.backlog, Held: l.held}
 		if l.list != nil {
 			status.Oldest = l.list.Older(0)
+		}
+		if l.inDoubt != nil {
+			status.Oldest = l.inDoubt.Older(status.Oldest)
 		}
 		visit(status)
 	}

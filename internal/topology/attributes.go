@@ -126,9 +126,16 @@ func (r Route) Level(asked message.Level) (message.Level, error) {
 	if r.ProducerOverride {
 		level = cmp.Or(r.option, asked, level)
 	}
-	if level > r.MaxReliability {
-		return 0, fmt.Errorf("the message is %s, but the max-reliability of %s is %s",
-			level, quote(r.Destination), r.MaxReliability)
+	if err := r.Admits(level); err != nil {
+		return 0, err
 	}
 	return level, nil
+}
+
+// Admits returns an error if a message's level is above the route's max-reliability.
+func (r *Route) Admits(level message.Level) error {
+	if level > r.MaxReliability {
+		return fmt.Errorf("the message is %s, but the max-reliability of %s is %s", level, quote(r.Destination), r.MaxReliability)
+	}
+	return nil
 }

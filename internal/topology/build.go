@@ -3,8 +3,11 @@ package topology
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 	"time"
+
+	"busway/internal/history"
 )
 
 // build makes the Bus, and checks what the keys mean together. A field that is there but zero has been reported
@@ -14,6 +17,8 @@ func (d *document) build() {
 		Name: string(d.spec.Bus), IdleTimeout: time.Duration(d.spec.IdleTimeout), insecure: bool(d.spec.Insecure),
 		aliases: map[fullName]*alias{}, foreign: map[string]*foreignBus{}, foreignDestinations: map[fullName]*layer{},
 	}
+	h := cmp.Or(d.spec.History, withDefaults[historySpec]())
+	d.bus.History = history.Settings{Keep: time.Duration(h.Keep), MaxBytes: int64(h.MaxBytes), Properties: texts(h.Properties)}
 	d.unsound = map[fullName]bool{}
 	engines := d.buildEngines()
 	members := d.buildMembers(engines)
@@ -106,8 +111,15 @@ func (d *document) buildTopicSpaces() {
 
 func (d *document) buildSubscriptionHome(engines vocabulary) {
 	d.checkEngine(&d.spec.SubscriptionHome, engines)
-	if len(d.bus.Engines) > 0 {
-		d.bus.SubscriptionHome = cmp.Or(string(d.spec.SubscriptionHome), d.bus.Engines[0].Name)
+	if len(d.bus.Engines) == 0 {
+		return
+	}
+	working := d.bus.working(d.bus.engineNames())
+	if d.bus.SubscriptionHome = string(d.spec.SubscriptionHome); !slices.Contains(working, d.bus.SubscriptionHome) {
+		d.bus.SubscriptionHome = working[0]
+	}
+	if d.bus.Engine(working[0]).Draining {
+		d.report(d.origins[&d.spec.Engines[0].Draining], "every engine is draining, so none is left to hand on to; keep one at work")
 	}
 }
 

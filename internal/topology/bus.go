@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"busway/internal/history"
 )
 
 // A Bus is one valid document of a bus file. Neither it nor anything that it returns may be modified, which is
@@ -15,6 +17,7 @@ type Bus struct {
 	Name        string
 	Engines     []*Engine // in file order
 	IdleTimeout time.Duration
+	History     history.Settings
 	// SubscriptionHome is the engine that keeps new durable and shared subscriptions.
 	SubscriptionHome string
 	// Digest is equal for two documents that route every address alike, however they are written.
@@ -45,6 +48,7 @@ type Engine struct {
 	Listen    string // where it binds; never empty for an engine that is being run
 	Admin     string // "" if it has no admin listener
 	MaxMemory int64  // bytes of messages that it may hold in memory
+	Draining  bool   // it takes no new work, and hands on what it has
 }
 
 // A Queue is the definition of one queue, or of all those that match a pattern. That of a topic space is a

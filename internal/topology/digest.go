@@ -17,6 +17,7 @@ func (b *Bus) digest() string {
 	}
 	add("bus %q", b.Name)
 	add("home %q", b.SubscriptionHome)
+	add("working %q", slices.Sorted(slices.Values(b.working(b.engineNames()))))
 	for _, q := range b.named { // the exception destinations stand for the engines
 		add("queue %q %q %v", q.Name, q.Owners, q.Attributes)
 	}

@@ -40,6 +40,19 @@ func (b *Bus) Link(foreignBus string) *Link {
 	return nil
 }
 
+// IndirectBuses returns, for each foreign bus or pattern that has a via, the bus that this names.
+func (b *Bus) IndirectBuses() map[string]string {
+	via := map[string]string{}
+	for name, f := range b.foreign {
+		via[name] = f.via
+	}
+	for _, p := range b.foreignPatterns {
+		via[p.text] = p.value.via
+	}
+	maps.DeleteFunc(via, func(_, next string) bool { return next == "" })
+	return via
+}
+
 func (d *document) buildForeignBuses(engines vocabulary) {
 	entries := make([]*foreignBus, len(d.spec.ForeignBuses))
 	for i, s := range d.spec.ForeignBuses {

@@ -65,7 +65,7 @@ func TestDefault(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := *bus.Engines[0]; got != (Engine{"ME1", want, want, "127.0.0.1:8672", 48 << 20}) {
+		if got := *bus.Engines[0]; got != (Engine{"ME1", want, want, "127.0.0.1:8672", 48 << 20, false}) {
 			t.Errorf("listening on %q, the engine is %+v", listen, got)
 		}
 		if r, err := resolve(bus, "anything@Bus1"); err != nil || r.Owner != "ME1" {

@@ -46,7 +46,7 @@ func (d *document) buildMediations(members members) {
 		if q == nil || len(d.bus.Engines) == 0 {
 			continue
 		}
-		member := cmp.Or(string(s.Member), q.Member, d.bus.Engines[0].Name)
+		member := cmp.Or(string(s.Member), q.Member, d.bus.working(d.bus.engineNames())[0])
 		point := &Queue{
 			Name: mediationPointPrefix + q.Name, Member: member, Owners: members.engines[member],
 			MaxDepth: q.MaxDepth, MaxBytes: q.MaxBytes, MaxDeliveries: q.MaxDeliveries, RedeliveryDelays: q.RedeliveryDelays,

@@ -6,12 +6,13 @@ import (
 
 // members are what a queue or a mediation may live on.
 type members struct {
-	engines map[string][]string // by engine or cluster
+	engines map[string][]string // by engine or cluster, without those that are draining
+	sizes   map[string]int      // of clusters, with those
 	names   vocabulary
 }
 
 func (d *document) buildMembers(engines vocabulary) members {
-	m := members{engines: map[string][]string{}}
+	m := members{engines: map[string][]string{}, sizes: map[string]int{}}
 	var names []string
 	for _, e := range d.bus.Engines {
 		m.engines[e.Name], names = []string{e.Name}, append(names, e.Name)
@@ -31,7 +32,8 @@ func (d *document) buildMembers(engines vocabulary) members {
 			d.report(d.origins[c], "an engine has the same name; rename one")
 			continue
 		}
-		m.engines[name], names = slices.Clip(list), append(names, name)
+		m.sizes[name] = len(list)
+		m.engines[name], names = d.bus.working(list), append(names, name)
 	}
 	m.names = newVocabulary(names)
 	return m
@@ -40,13 +42,13 @@ func (d *document) buildMembers(engines vocabulary) members {
 // checkMember checks a member key that is there. strictOrder is that of the destination.
 func (d *document) checkMember(field *reference, m members, strictOrder bool) {
 	at, name := d.origins[field], string(*field)
-	switch engines, known := m.engines[name]; {
+	switch _, known := m.engines[name]; {
 	case name == "" || len(d.bus.Engines) == 0:
 	case !known && len(d.spec.Clusters) == 0:
 		d.checkEngine(field, m.names)
 	case !known:
 		d.report(at, "%s is not an engine or a cluster of this bus%s", quote(name), m.names.hint(name))
-	case strictOrder && len(engines) > 1:
-		d.report(at, `%s has %d engines, and "strict-order" cannot hold across them; name one engine`, quote(name), len(engines))
+	case strictOrder && m.sizes[name] > 1:
+		d.report(at, `%s has %d engines, and "strict-order" cannot hold across them; name one engine`, quote(name), m.sizes[name])
 	}
 }

@@ -74,8 +74,8 @@ func TestEveryKey(t *testing.T) {
 	for _, c := range []struct{ got, want any }{
 		{bus.IdleTimeout, time.Minute},
 		{mustParse(t, oneEngine).IdleTimeout, 30 * time.Second},
-		{*bus.Engine("ME1"), Engine{"ME1", "a.example.com:5671", ":5671", "127.0.0.1:8672", 1536 << 20}},
-		{*bus.Engine("ME2"), Engine{"ME2", "b.example.com:5671", "b.example.com:5671", "", 48 << 20}},
+		{*bus.Engine("ME1"), Engine{"ME1", "a.example.com:5671", ":5671", "127.0.0.1:8672", 1536 << 20, false}},
+		{*bus.Engine("ME2"), Engine{"ME2", "b.example.com:5671", "b.example.com:5671", "", 48 << 20, false}},
 		{bus.SubscriptionHome, "ME2"},
 		{mustParse(t, twoEngines).SubscriptionHome, "ME1"},
 		{exported(*bus.Queues()[0]), Queue{

@@ -30,7 +30,15 @@ type busSpec struct {
 	ForeignDestinations []*foreignDestinationSpec `key:"foreign-destinations"`
 	Mediations          []*mediationSpec          `key:"mediations"`
 
-	_ struct{} `later:"history,tls,users,roles"`
+	History *historySpec `key:"history"`
+
+	_ struct{} `later:"tls,users,roles"`
+}
+
+type historySpec struct {
+	Keep       duration       `key:"keep" default:"24h" min:"0s" max:"87600h"`
+	MaxBytes   byteSize       `key:"max-bytes" default:"256MiB" min:"64KiB"`
+	Properties []propertyName `key:"properties"`
 }
 
 type engineSpec struct {
@@ -40,7 +48,9 @@ type engineSpec struct {
 	Admin     endpoint   `key:"admin"`
 	MaxMemory byteSize   `key:"max-memory" default:"48MiB" min:"1MiB"`
 
-	_ struct{} `later:"store,draining"`
+	Draining flag `key:"draining"`
+
+	_ struct{} `later:"store"`
 }
 
 type clusterSpec struct {
@@ -200,7 +210,8 @@ type credentialsSpec struct {
 var defaultQueue = withDefaults[queueSpec]().queue()
 
 func (s *engineSpec) engine() *Engine {
-	e := &Engine{Name: string(s.Name), Listen: string(s.Listen), Admin: string(s.Admin), MaxMemory: int64(s.MaxMemory)}
+	e := &Engine{Name: string(s.Name), Listen: string(s.Listen), Admin: string(s.Admin), MaxMemory: int64(s.MaxMemory),
+		Draining: bool(s.Draining)}
 	if len(s.Address) > 0 {
 		e.Address = string(s.Address[0])
 	}

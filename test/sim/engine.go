@@ -10,6 +10,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"busway/internal/admin"
 	"busway/internal/admin/api"
 	"busway/internal/engine"
 	"busway/internal/server"
@@ -151,6 +152,9 @@ func (e *Engine) SetClockSkew(d time.Duration) { e.skew.Store(int64(d)) }
 
 // Status returns what the engine says of its whole bus.
 func (e *Engine) Status() api.Status { return e.server.Admin.Status(context.Background()) }
+
+// Admin returns the engine's admin API.
+func (e *Engine) Admin() *admin.Admin { return e.server.Admin }
 
 // Link acts on a link of the engine's bus, as an operator does.
 func (e *Engine) Link(action api.LinkAction) error {

@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// maxLeft is how many things a draining engine lists as left.
+const maxLeft = 20
+
+// A Condition is an engine as a whole, for an operator.
+type Condition struct {
+	Started     time.Time
+	Connections int
+	Memory      int64
+	DiskFree    uint64
+	DiskLow     bool
+	Draining    bool
+	Left        []string // what it has still to hand on, if it is draining
+}
+
+// Condition describes the engine, given what Points has just returned.
+func (e *Engine) Condition(points []PointStatus) Condition {
+	c := Condition{Started: e.started, Memory: e.set.MemoryUsed(), DiskFree: e.diskFree, DiskLow: e.set.DiskLow(), Draining: e.Draining()}
+	for _, use := range e.clients {
+		c.Connections += use.connections
+	}
+	if !c.Draining {
+		return c
+	}
+	if c.Left = e.Bus().Duties(e.Self.Name); c.Connections > 0 {
+		c.Left = append(c.Left, fmt.Sprintf("%d applications are connected", c.Connections))
+	}
+	for _, s := range e.subscriptions {
+		if s.Subscription.Name != "" && !s.left {
+			c.Left = append(c.Left, "the subscription "+s.label()+" has yet to move")
+		}
+	}
+	for i := range points {
+		if p := &points[i]; p.Depth+p.InDoubt > 0 {
+			c.Left = append(c.Left, fmt.Sprintf("%s has %d messages", p.ID, max(p.Depth, p.InDoubt)))
+		}
+	}
+	if slices.Sort(c.Left); len(c.Left) > maxLeft {
+		c.Left = append(c.Left[:maxLeft], fmt.Sprintf("and %d more", len(c.Left)-maxLeft))
+	}
+	return c
+}
+
+// Failure returns why the engine has stopped or is about to, or nil.
+func (e *Engine) Failure() error { return e.failure }
