@@ -217,6 +217,9 @@ func (e *Engine) Survey(ctx context.Context, pointID string, f Filter, from Book
 		picked := slices.DeleteFunc(s.lot, func(found Found) bool { return !f.picks(&found) })
 		if len(picked) > 0 {
 			if used := visit(picked); used < len(picked) {
+				// A full page has yet to be encoded and read, which counts as a slice. Otherwise a list would never rest.
+				pace.slice = pace.slice.Add(-paceSlice)
+				pace.GoesOn(ctx)
 				return picked[used].from, nil
 			}
 		}
