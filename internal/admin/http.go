@@ -31,6 +31,9 @@ func (a *Admin) Handler() http.Handler {
 	post(routes, api.MessageActionPath, "act-on-messages", "Move, retry, delete or release messages", a.ActOnMessages)
 	post(routes, api.LinkPath, "link", "Start, stop, ping, reset or resolve a link", a.ActOnLink)
 	mux.Handle("GET /metrics", metricsHandler(a.Engine.Bus().Name, a.Engine.Self.Name, a.ownStatus))
+	health := a.health()
+	mux.HandleFunc("GET /healthz", health.serveLive)
+	mux.HandleFunc("GET /readyz", health.serveReady)
 	return guard(mux)
 }
 
