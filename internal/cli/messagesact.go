@@ -51,15 +51,13 @@ func newDeleteCommand(admin *adminClient) *cobra.Command {
 }
 
 func newReleaseCommand(admin *adminClient) *cobra.Command {
-	action := api.MessageAction{Action: api.Release}
-	return jobCommand(admin, &action, &cobra.Command{
+	return jobCommand(admin, &api.MessageAction{Action: api.Release}, &cobra.Command{
 		Use:   "release POINT",
 		Short: "Send messages in doubt again, or give pinned ones back to their queue",
 		Long: `Send messages in doubt again, or give those that another engine's transaction has pinned back to their queue.
 One that had arrived, or whose transaction had committed, is then delivered twice: delete that one with --in-doubt.`,
 		Example: `  busway messages release link-transmitter:Bus2:ME1 --all
   busway messages release queue:orders:ME1 --number 1042`,
-		PreRun: func(*cobra.Command, []string) { action.InDoubt = true },
 	})
 }
 
