@@ -45,13 +45,13 @@ func run() (err error) {
 	rowName, systemName := func(r row) string { return r.name }, func(s *system) string { return s.name }
 	var p plan
 	usual := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.optional })
-	rowNames := pflag.StringSlice("rows", names(usual, rowName), "the rows to measure; backlog and hub are two more")
+	rowNames := pflag.StringSlice("rows", names(usual, rowName), "the rows to measure; search, backlog and hub are three more")
 	systemNames := pflag.StringSlice("systems", names(systems, systemName), "the systems to measure")
 	pflag.IntVar(&p.rounds, "rounds", 5, "runs of each system in each row")
 	pflag.DurationVar(&p.duration, "duration", 1500*time.Millisecond, "how long each run should last")
 	pflag.BoolVar(&p.warmUp, "warm-up", true, "bring each system to full speed first; without it, figures are unfair")
 	pflag.IntVar(&p.depth, "depth", 1_000_000, "messages in the large queue of the correlation row")
-	backlog := pflag.String("backlog", "5GB", "`size` of each backlog in the backlog row")
+	backlog := pflag.String("backlog", "5GB", "`size` of each backlog in the backlog and search rows")
 	pflag.IntVar(&p.sites, "sites", 400, "buses that dial the hub in the hub row")
 	pflag.DurationVar(&p.idle, "idle", 20*time.Second, "how long the hub row watches the idle hub")
 	data := pflag.String("data", os.TempDir(), "where the systems keep their messages; it must be a real disk")

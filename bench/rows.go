@@ -28,12 +28,13 @@ type workload struct {
 	route                    route
 	size, producers, window  int
 	transaction, subscribers int
+	messageIDs               bool
 }
 
 func (w workload) options(count int) load.Options {
 	o := load.Defaults()
 	o.Count, o.Size, o.Producers, o.Window = max(count, w.producers, w.transaction), w.size, w.producers, w.window
-	o.Transaction, o.Subscribers = w.transaction, w.subscribers
+	o.Transaction, o.Subscribers, o.MessageIDs = w.transaction, w.subscribers, w.messageIDs
 	o.NonPersistent = w.route == inMemory
 	return o
 }
@@ -114,6 +115,9 @@ var rows = []row{
 	{name: "chain", title: "The engines' CPU time along a chain of buses, pipelined", study: studyChain},
 	{name: "correlation", title: "Fetching one message by its correlation ID", study: studyCorrelation},
 	{name: "mq", title: "From one MQ link to another, persistent, in batches of 50", study: studyMQ},
+	{name: "history", title: "The cost of history, pipelined, with message IDs", study: studyHistory},
+	{name: "status", title: "Status of " + grouped(statusQueues) + " queues", study: studyStatus},
+	{name: "search", title: "Traffic beside a search of a deep queue", study: studySearch, optional: true},
 	{name: "backlog", title: "A large backlog, and a crash", study: studyBacklog, optional: true},
 	{name: "hub", title: "An idle hub that many sites have dialled", study: studyHub, optional: true},
 }

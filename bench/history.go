@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+
+	"busway/internal/admin/api"
+)
+
+const historyFile = `
+bus: Forgetful
+engines: {A: {address: "$A", admin: "$adminA"}}
+queues: {` + localQueue + `: {}}
+history: {keep: 0s}
+---
+bus: Mindful
+engines: {B: {address: "$B", admin: "$adminB"}}
+queues: {` + localQueue + `: {}}
+`
+
+// identified is the pipelined load with message IDs, without which history would have nothing to record.
+func identified() workload {
+	w := pipelined(oneEngine)
+	w.messageIDs = true
+	return w
+}
+
+// studyHistory has an engine without history and one with it take turns.
+func studyHistory(ctx context.Context, l *lab, p plan) (string, error) {
+	s, err := siteOf(ctx, l, "history", historyFile)
+	if err != nil {
+		return "", err
+	}
+	defer s.remove()
+	if err := s.start(ctx, "A", "B"); err != nil {
+		return "", err
+	}
+	off, on := s.seriesOn(ctx, "A", p), s.seriesOn(ctx, "B", p)
+	for round := range 2 * p.rounds {
+		r := results{off, on, on, off}[round%4]
+		r.runs = append(r.runs, r.run(ctx, p.duration))
+	}
+	var found api.Findings
+	err = s.ask(ctx, "adminB", api.FindPath, url.Values{"selector": {"JMSMessageID IS NOT NULL"}}, &found)
+	if err == nil && len(found.Sightings) == 0 {
+		err = errors.New("history has recorded nothing")
+	}
+	if err := errors.Join(err, off.err, on.err); err != nil {
+		return "", err
+	}
+	return table([][]string{rateColumns("history"), off.cells("off"), on.cells("on")}) +
+		fmt.Sprintf("\nBusway, with history: %.0f%% of the rate without.\n", 100*on.rate()/off.rate()), nil
+}
+
+// seriesOn returns a series of the identified load through an engine, ready for its first run.
+func (s *site) seriesOn(ctx context.Context, engine string, p plan) *series {
+	r := &series{system: busway, workload: identified(), driver: s.between(engine, localQueue, engine, localQueue)}
+	r.calibrate(ctx, p.duration)
+	r.run(ctx, p.duration)
+	return r
+}
