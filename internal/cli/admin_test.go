@@ -81,8 +81,9 @@ func wantOutput(t *testing.T, command string, phrases ...string) string {
 
 func wantInOrder(t *testing.T, text string, phrases ...string) {
 	t.Helper()
-	rest, found := text, true
+	rest := text
 	for _, phrase := range phrases {
+		var found bool
 		if _, rest, found = strings.Cut(rest, phrase); !found {
 			t.Fatalf("no %q in its place in:\n%s", phrase, text)
 		}

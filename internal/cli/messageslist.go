@@ -74,11 +74,12 @@ func listMessages(cmd *cobra.Command, admin *adminClient, query api.MessageQuery
 		progress.update("searched %d of %d, listed %d", page.Scanned, page.Total, listed)
 	}
 	// On standard error, so that the output has nothing but a line for each message.
-	if page.Next != "" {
+	switch {
+	case page.Next != "":
 		progress.say("Listed %d of the %s on %s; --all goes on to the end.", listed, counted(page.Total, "message"), page.Point)
-	} else if listed == 0 && page.Total == 0 {
+	case listed == 0 && page.Total == 0:
 		progress.say("%s is empty.", page.Point)
-	} else if listed == 0 {
+	case listed == 0:
 		progress.say("Nothing matches, of the %s on %s.", counted(page.Total, "message"), page.Point)
 	}
 	return nil
