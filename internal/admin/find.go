@@ -96,9 +96,12 @@ func (a *Admin) sighted(found *engine.Found) api.Sighting {
 	s := api.Sighting{Fate: api.FateWaiting, ID: m.ID, Engine: a.Engine.Self.Name, Point: found.Point.ID, Time: m.Arrived, Message: &m,
 		Behind: found.Behind, Estimated: found.Estimated, Cause: string(cause), WaitingFor: why}
 	place := "first in line"
-	if s.Estimated {
+	switch {
+	case s.Estimated && s.Behind == 0:
+		place = "at or near the front"
+	case s.Estimated:
 		place = fmt.Sprintf("behind about %d", s.Behind)
-	} else if s.Behind > 0 {
+	case s.Behind > 0:
 		place = fmt.Sprintf("behind %d", s.Behind)
 	}
 	switch {
