@@ -44,10 +44,10 @@ func show[T any](cmd *cobra.Command, c *adminClient, path string, body any, form
 	if err != nil {
 		return answer, err
 	}
-	if !c.asJSON {
-		text = format(answer)
+	if c.asJSON {
+		return answer, printJSON(cmd, json.RawMessage(text))
 	}
-	return answer, writeText(cmd.OutOrStdout(), text)
+	return answer, writeText(cmd.OutOrStdout(), format(answer))
 }
 
 // act posts an action, and prints what it has done.
@@ -56,10 +56,10 @@ func (c *adminClient) act(cmd *cobra.Command, path string, action any) error {
 	return err
 }
 
-// printJSON prints what a command has put together from several answers.
 func printJSON(cmd *cobra.Command, v any) error {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	if err := encoder.Encode(v); err != nil {
 		return err
@@ -89,8 +89,8 @@ var (
 
 var errInterrupted = errors.New("interrupted")
 
-// request gets a path, or posts a body that is not nil, and decodes the answer into v. It also returns the answer whole
-// and indented, with any fields that this version does not know.
+// request gets a path, or posts a body that is not nil, and decodes the answer into v. It also returns the answer whole,
+// with any fields that this version does not know.
 func (c *adminClient) request(ctx context.Context, path string, body, v any) ([]byte, error) {
 	if !c.patient {
 		var cancel context.CancelFunc
@@ -123,13 +123,12 @@ func (c *adminClient) request(ctx context.Context, path string, body, v any) ([]
 		}
 		return nil, fmt.Errorf("%s answered %s: %s", req.URL.Redacted(), resp.Status, hint)
 	}
-	var indented bytes.Buffer
 	decoder := json.NewDecoder(bytes.NewReader(answer))
 	decoder.UseNumber() // a float cannot hold every long
-	if err := cmp.Or(err, decoder.Decode(v), json.Indent(&indented, bytes.TrimSpace(answer), "", "  ")); err != nil {
+	if err := cmp.Or(err, decoder.Decode(v)); err != nil {
 		return nil, fmt.Errorf("cannot read the answer from %s (%w): %s", req.URL.Host, err, hint)
 	}
-	return append(indented.Bytes(), '\n'), nil
+	return answer, nil
 }
 
 func (c *adminClient) newRequest(ctx context.Context, path string, body any) (*http.Request, error) {

@@ -122,6 +122,14 @@ func TestFindFollowsTheSearchAndTellsEachJourneyInOrder(t *testing.T) {
 	wantInOrder(t, got, "waits", "did not reach its end")
 }
 
+func TestAHandOverComesBeforeWhatTheNextEngineDid(t *testing.T) {
+	serveScript(t, api.Findings{Sightings: []api.Sighting{
+		{Time: time.Unix(1, 0), Engine: "ME1", Fate: "moved"}, {Time: time.Unix(2, 0), Engine: "ME2", Fate: "consumed"},
+		{Time: time.Unix(3, 0), Engine: "ME1", Fate: "handed-on", Detail: "engine ME2"},
+	}})
+	wantOutput(t, "find a", "moved", "handed-on", "consumed")
+}
+
 func TestFindSaysNoRecordOnlyOfWhatItSearched(t *testing.T) {
 	serveScript(t, api.Findings{}, api.Findings{Unreachable: []string{"ME2 is down"}, Notes: []string{"history is off"}})
 	wantOutput(t, "find a", "no record: no such message")

@@ -64,7 +64,7 @@ func find(cmd *cobra.Command, admin *adminClient, query api.FindQuery, limit int
 		found.Scanned, found.Next = found.Scanned+step.Scanned, step.Next
 		progress.update("searched %d, found %d", found.Scanned, len(found.Sightings))
 	}
-	slices.SortStableFunc(found.Sightings, inJourneyOrder)
+	slices.SortStableFunc(found.Sightings, func(a, b api.Sighting) int { return a.Time.Compare(b.Time) })
 	if err != nil {
 		found.Notes = append(found.Notes, "the search did not reach its end")
 	} else if found.Next != "" || len(found.Sightings) > limit {
@@ -86,31 +86,40 @@ func appendNew(known, texts []string) []string {
 	return known
 }
 
-// inJourneyOrder sorts by time. Within a millisecond, a message has left one place before it waits in another.
-func inJourneyOrder(a, b api.Sighting) int {
-	if order := a.Time.Compare(b.Time); order != 0 || (a.Message == nil) == (b.Message == nil) {
-		return order
-	} else if a.Message == nil {
-		return -1
+// journey orders one message's sightings, which come in the order of time. A hand-over is recorded when it is confirmed,
+// by which time the next engine has the message, and may have delivered it.
+func journey(sightings []api.Sighting) (rows [][]string) {
+	for i, s := range sightings {
+		for ; s.Fate == "handed-on" && i > 0 && sightings[i-1].Fate != s.Fate && s.Detail == "engine "+sightings[i-1].Engine; i-- {
+			sightings[i-1], sightings[i] = s, sightings[i-1]
+		}
 	}
-	return 1
+	var present [][]string
+	for _, s := range sightings {
+		if row := []string{moment(s.Time), s.Fate, s.Summary}; s.Message == nil {
+			rows = append(rows, row)
+		} else {
+			present = append(present, row)
+		}
+	}
+	return append(rows, present...)
 }
 
 func formatFindings(found api.Findings) []byte {
 	var out bytes.Buffer
 	var ids []string
-	journeys := map[string][][]string{}
+	byID := map[string][]api.Sighting{}
 	for _, s := range found.Sightings {
-		if journeys[s.ID] == nil {
+		if byID[s.ID] == nil {
 			ids = append(ids, s.ID)
 		}
-		journeys[s.ID] = append(journeys[s.ID], []string{moment(s.Time), s.Fate, s.Summary})
+		byID[s.ID] = append(byID[s.ID], s)
 	}
 	for _, id := range ids {
 		writeNotices(&out, "Message ", []string{messageName(id)})
-		(&table{heading: "TIME\tFATE\tWHAT"}).write(&out, journeys[id])
+		(&table{heading: "TIME\tFATE\tWHAT"}).write(&out, journey(byID[id]))
 	}
-	if len(ids) == 0 && (len(found.Unreachable) > 0 || found.Next != "") {
+	if len(ids) == 0 && len(found.Unreachable)+len(found.Notes) > 0 {
 		out.WriteString("There is no record in what could be searched.\n")
 	} else if len(ids) == 0 {
 		out.WriteString("There is no record: no such message is on this bus, or in its history.\n")

@@ -134,9 +134,6 @@ func pointNotes(p api.Point, now time.Time) string {
 	if p.WaitingFor != "" {
 		notes = append(notes, "waiting: "+p.WaitingFor)
 	}
-	if p.Full {
-		notes = append(notes, "FULL")
-	}
 	if p.Consumers != nil && !strings.Contains(p.WaitingFor, "no consumer") {
 		notes = append(notes, counted(*p.Consumers, "consumer"))
 	}
