@@ -85,6 +85,7 @@ type Bookmark struct {
 	Ahead   int64  // how many have been looked at there
 	Scanned int64  // and in all
 	Total   int64  // how many the points had when it began
+	Traffic uint64 // the engine's count at the end of a full page, since one page is too short to notice traffic in
 	End     bool
 }
 
@@ -218,8 +219,9 @@ func (e *Engine) Survey(ctx context.Context, pointID string, f Filter, from Book
 		if len(picked) > 0 {
 			if used := visit(picked); used < len(picked) {
 				// A full page has yet to be encoded and read, which counts as a slice. Otherwise a list would never rest.
-				pace.slice = pace.slice.Add(-paceSlice)
+				pace.slice, pace.traffic = pace.slice.Add(-paceSlice), cmp.Or(from.Traffic, pace.traffic)
 				pace.GoesOn(ctx)
+				picked[used].from.Traffic = pace.traffic
 				return picked[used].from, nil
 			}
 		}
