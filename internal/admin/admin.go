@@ -3,6 +3,8 @@
 package admin
 
 import (
+	"context"
+
 	"busway/internal/engine"
 	"busway/internal/mq"
 	"busway/internal/peer"
@@ -13,6 +15,17 @@ type Admin struct {
 	Engine  *engine.Engine
 	Peers   *peer.Door
 	Bridges Bridges
+	Host    Host
+}
+
+// A Host is the server that runs the engine.
+type Host interface {
+	// Reload reads the bus files again, puts them in force unless dryRun, and returns the changes.
+	Reload(ctx context.Context, dryRun bool) ([]string, error)
+	// Snapshot sets aside the store as it is.
+	Snapshot(context.Context) error
+	// KeepSnapshot makes a backup of that under a folder, and returns its own. With "", it only discards it.
+	KeepSnapshot(ctx context.Context, under string) (string, error)
 }
 
 // Bridges are the links to IBM MQ and to other brokers that the engine is the gateway for.

@@ -2,7 +2,6 @@ package admin
 
 import (
 	"context"
-	"errors"
 	"net"
 	"net/http"
 	"net/url"
@@ -29,6 +28,10 @@ func (a *Admin) Handler() http.Handler {
 	get(routes, api.MessagesPath, "messages", "List a page of a point's messages", a.Messages)
 	get(routes, api.MessagePath, "message", "Show a message's properties, body and path", a.Message)
 	post(routes, api.MessageActionPath, "act-on-messages", "Move, retry, delete or release messages", a.ActOnMessages)
+	get(routes, api.SubscriptionsPath, "subscriptions", "List the subscriptions", a.Subscriptions)
+	post(routes, api.DeleteSubscriptionPath, "delete-subscription", "Delete a subscription, with its messages", a.DeleteSubscription)
+	post(routes, api.ReloadPath, "reload", "Have every engine read its bus files again", a.Reload)
+	post(routes, api.BackupPath, "backup", "Copy every engine's store", a.Backup)
 	post(routes, api.LinkPath, "link", "Start, stop, ping, reset or resolve a link", a.ActOnLink)
 	mux.Handle("GET /metrics", metricsHandler(a.Engine.Bus().Name, a.Engine.Self.Name, a.ownStatus))
 	health := a.health()
@@ -50,7 +53,7 @@ func post[In, Out any](routes huma.API, path, id, summary string, do func(contex
 }
 
 func respond[Out any](out Out, err error) (*body[Out], error) {
-	if _, ok := errors.AsType[unreachable](err); ok {
+	if isUnreachable(err) {
 		return nil, huma.Error502BadGateway(err.Error())
 	} else if err != nil {
 		return nil, huma.Error422UnprocessableEntity(err.Error())

@@ -20,7 +20,11 @@ var capabilities = wire.Symbols{"ANONYMOUS-RELAY", "DELAYED_DELIVERY", "SHARED-S
 
 // Serve serves an application's connection until it ends, and returns why. Whoever ends ctx closes the connection.
 func Serve(ctx context.Context, conn *amqp.Conn, e *engine.Engine) error {
-	client := &engine.Client{ID: conn.Peer().ContainerID, Sole: conn.Peer().DesiredCapabilities.Has(soleConnection)}
+	client := &engine.Client{ID: conn.Peer().ContainerID, Sole: conn.Peer().DesiredCapabilities.Has(soleConnection), Wake: conn.Wake}
+	if e.Draining() {
+		conn.Refuse(drainingError(e))
+		return drainingError(e)
+	}
 	admitted := make(chan error, 1)
 	e.Do(func() { e.Connect(client, func(err error) { admitted <- err }) })
 	select {
@@ -35,7 +39,7 @@ func Serve(ctx context.Context, conn *amqp.Conn, e *engine.Engine) error {
 		}
 	}
 	conn.Offer(capabilities, wire.Map{{Key: wire.Symbol("product"), Value: "Busway"}})
-	return conn.Serve(&connection{conn: conn, engine: e, client: client, watch: engine.Watch{Wake: conn.Wake}})
+	return conn.Serve(&connection{conn: conn, engine: e, client: client, watch: engine.Watch{Wake: conn.Wake}, starved: map[*producer]bool{}})
 }
 
 // A connection gathers what one read brings and takes it to the engine in one visit, which also fetches what there is
@@ -67,6 +71,11 @@ type connection struct {
 	temporaries  map[string]*temporary
 	scratch      []byte
 	time         int64 // of the batch under way, or 0
+
+	draining                 bool // the engine is, as of the last visit
+	drainingSince, lastHeard int64
+	starved                  map[*producer]bool // those that get no credit for that reason
+	unsettled                int                // deliveries that the application has
 }
 
 // A party is a link, as its connection serves it.
@@ -141,6 +150,7 @@ func (c *connection) Throttle(done <-chan struct{}) { c.engine.Throttle(done) }
 func (c *connection) BatchEnd() {
 	if len(c.sends)+len(c.settlements)+len(c.tails)+len(c.busy) > 0 {
 		c.engine.Do(func() { c.visit(false) })
+		c.lastHeard = c.now()
 	}
 	c.time = 0
 }
@@ -163,6 +173,7 @@ func (c *connection) Pump() {
 			left = append(left, p)
 		}
 	}
+	c.leaveIfDraining()
 	c.time = 0
 	clear(c.busy[len(left):])
 	if c.busy = left; len(left) > 1 {
@@ -181,6 +192,12 @@ func (c *connection) now() int64 {
 // visit runs inside the engine.
 func (c *connection) visit(collect bool) {
 	promised := len(c.promises)
+	if c.draining = c.engine.Draining(); !c.draining && len(c.starved) > 0 {
+		for p := range c.starved {
+			c.markBusy(p)
+		}
+		clear(c.starved)
+	}
 	for i := range c.sends {
 		c.sends[i].producer.offer(&c.sends[i])
 	}

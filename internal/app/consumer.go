@@ -23,6 +23,7 @@ type consumer struct {
 
 	unanswered []uint32 // accepted deliveries that the application waits for us to settle too
 	failure    error
+	unsettled  int
 
 	flowed      bool // the engine has yet to hear of the link's credit
 	drained     bool // the engine has nothing more for the drain under way
@@ -93,6 +94,7 @@ func (r *consumer) Outcome(_ *amqp.Link, o amqp.Outcome) {
 		}
 		state = &cmp.Or(r.Peer().Source, &wire.Source{}).DefaultOutcome
 	}
+	r.count(-1)
 	s := settlement{consumer: r, ticket: o.Token, outcome: outcomeOf(state)}
 	switch consumed := s.outcome.Verdict == point.Consumed; {
 	case consumed && o.State.TxnID != nil:
@@ -109,6 +111,12 @@ func (r *consumer) Outcome(_ *amqp.Link, o amqp.Outcome) {
 		r.Settle(o.ID, *state)
 	}
 	r.c.settlements = append(r.c.settlements, s)
+}
+
+// count changes the number of deliveries that the application has. It may speak of one twice.
+func (r *consumer) count(change int) {
+	change = max(change, -r.unsettled)
+	r.unsettled, r.c.unsettled = r.unsettled+change, r.c.unsettled+change
 }
 
 func outcomeOf(state *wire.State) point.Outcome {
@@ -201,6 +209,8 @@ func (r *consumer) write() bool {
 		}
 		if r.presettled {
 			r.c.settlements = append(r.c.settlements, settlement{consumer: r, ticket: d.Ticket})
+		} else {
+			r.count(+1)
 		}
 		if d.Message.Tail.ID != 0 {
 			r.c.tails = append(r.c.tails, d.Message.Tail)
@@ -253,6 +263,7 @@ func (r *consumer) Ended(_ *amqp.Link, e amqp.Ending) {
 func (r *consumer) end(how point.Leaving, unsubscribe bool, done func(error)) {
 	c := r.c
 	r.ended = true
+	r.count(-r.unsettled)
 	for _, t := range c.transactions {
 		t.claimUnsettled(c, r)
 	}

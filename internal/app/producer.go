@@ -30,11 +30,10 @@ const (
 type producer struct {
 	link
 	node      node
-	route     topology.Route
+	route     *topology.Route
 	anonymous bool
-	lastTo    string // anonymous: the address of lastRoute
+	lastTo    string // anonymous: the address of route
 	lastTopic bool
-	lastRoute *topology.Route
 
 	partial    *partial
 	lastSize   int64
@@ -82,10 +81,11 @@ func (c *connection) attachProducer(l *amqp.Link) (err error) {
 		if p.node, err = c.newNode(target.Address, target.Dynamic, target.Capabilities); err != nil {
 			return err
 		}
-		if p.route, err = c.engine.ResolveTarget(p.node.address, p.node.markedTopic); err != nil {
+		p.route = new(topology.Route)
+		if *p.route, err = c.engine.ResolveTarget(p.node.address, p.node.markedTopic); err != nil {
 			return err
 		}
-		if c.engine.Do(func() { _, err = c.engine.Room(&p.route, 0, nil) }); err != nil {
+		if c.engine.Do(func() { _, err = c.engine.Room(p.route, 0, nil) }); err != nil {
 			return err
 		}
 	}
@@ -103,8 +103,7 @@ func (p *producer) Flow(*amqp.Link) { p.c.markBusy(p) }
 func (p *producer) Outcome(*amqp.Link, amqp.Outcome) {}
 
 // address finds where a message goes, and fits it to that.
-func (p *producer) address(o *engine.Outgoing, w message.Wishes) error {
-	route := &p.route
+func (p *producer) address(o *engine.Outgoing, w message.Wishes) (err error) {
 	if p.anonymous {
 		if len(w.To) == 0 {
 			return fmt.Errorf("%w: a message from an anonymous producer needs a `to` property", topology.ErrBadAddress)
@@ -115,11 +114,13 @@ func (p *producer) address(o *engine.Outgoing, w message.Wishes) error {
 			if err != nil {
 				return err
 			}
-			p.lastTo, p.lastTopic, p.lastRoute = to, w.ToTopic, &resolved
+			p.lastTo, p.lastTopic, p.route = to, w.ToTopic, &resolved
 		}
-		route = p.lastRoute
 	}
-	o.Route = route
+	if p.route, err = p.c.engine.Current(p.route); err != nil {
+		return err
+	}
+	o.Route = p.route
 	return p.c.engine.Prepare(o, w)
 }
 
@@ -193,9 +194,11 @@ func (p *producer) visit(bool) {
 	p.room = min(int64(producerCredit-p.waiting), fits, max(creditCopies/max(p.lastCopies, 1), minFanOutCredit))
 	// A transaction waits for room at its commit: it may itself hold the messages that fill the point.
 	transacted := p.c.coordinators[p.Session()] > 0 && p.waiting == 0
-	if !p.anonymous && !transacted {
+	if p.c.draining && !transacted {
+		p.room, p.c.starved[p] = 0, true
+	} else if !p.anonymous && !transacted {
 		// With a route that has come to fail, the producer keeps its credit, and each message gets the error.
-		if room, err := p.c.engine.Room(&p.route, p.lastSize, &p.retry); err == nil {
+		if room, err := p.c.engine.Room(p.route, p.lastSize, &p.retry); err == nil {
 			p.room = min(p.room, room-int64(p.waiting))
 		}
 	}
@@ -231,6 +234,7 @@ func (p *producer) Ended(_ *amqp.Link, e amqp.Ending) {
 	p.dropPartial()
 	c := p.c
 	p.ended = true
+	delete(c.starved, p)
 	c.engine.Do(func() {
 		c.visit(false)
 		p.retry.Cancel()

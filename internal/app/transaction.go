@@ -8,7 +8,6 @@ import (
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
 	"busway/internal/engine"
-	"busway/internal/topology"
 )
 
 const (
@@ -31,7 +30,7 @@ type transaction struct {
 	accepted    int
 	// mediated is the external mediations from whose points it has consumed. What it sends to their destinations has
 	// passed them.
-	mediated []*topology.Mediation
+	mediated []string
 	// unsettled is deliveries that were accepted and left unsettled. A rollback leaves them with their consumer.
 	unsettled []unsettledDelivery
 }
@@ -89,8 +88,8 @@ func (c *connection) acceptInTransaction(o *amqp.Outcome, s settlement) error {
 		t.Doom(fmt.Errorf("%w: a transaction may consume %d messages", engine.ErrLimit, engine.MaxTransactionMessages))
 		return fmt.Errorf("%w: its transaction has consumed too many messages", engine.ErrLimit)
 	}
-	if md := s.consumer.mediates; md != nil && !slices.Contains(t.mediated, md) {
-		t.mediated = append(t.mediated, md)
+	if md := s.consumer.mediates; md != nil && !slices.Contains(t.mediated, md.Destination) {
+		t.mediated = append(t.mediated, md.Destination)
 	}
 	if s.transaction = t; o.Settled {
 		c.settlements = append(c.settlements, s)
@@ -132,7 +131,7 @@ func (c *connection) commit(t *transaction, answer func(wire.State)) {
 	t.claimUnsettled(c, nil)
 	for i := range t.Sends {
 		o := &t.Sends[i]
-		o.Mediated = o.Mediated || slices.Contains(t.mediated, o.Route.Mediation)
+		o.Mediated = o.Mediated || o.Route.Mediation != nil && slices.Contains(t.mediated, o.Route.Destination)
 		c.engine.Match(o, c.client)
 	}
 	done := c.later(func(err error) {

@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +25,8 @@ func newRunCommand() *cobra.Command {
 		Long: `Run every engine in the bus files, or only those named with --engine.
 
 With no file, run one engine on 127.0.0.1:5672, with its admin API on 127.0.0.1:8672, and make each queue on first use.
-A line with the word "ready" says that all engines are listening. SIGINT or SIGTERM stops them cleanly.`,
+A line with the word "ready" says that all engines are listening. SIGINT or SIGTERM stops them cleanly, and SIGHUP
+has them read their files again.`,
 		Example: `  busway run
   busway run examples/two-buses.yaml
   busway run examples/two-buses.yaml --engine ME5 --data /var/lib/busway`,
@@ -38,7 +42,12 @@ A line with the word "ready" says that all engines are listening. SIGINT or SIGT
 			if os.Getenv("GOGC") == "" {
 				server.PaceCollector()
 			}
-			return server.Run(cmd.Context(), server.RealWorld(log), selected, dataDir, func(servers []*server.Server) {
+			group := &server.Group{World: server.RealWorld(log), DataDir: dataDir, Whole: len(engines) == 0 && listen == ""}
+			hangUps := make(chan os.Signal, 1)
+			signal.Notify(hangUps, syscall.SIGHUP)
+			defer signal.Stop(hangUps)
+			return group.Run(cmd.Context(), selected, func(servers []*server.Server) {
+				go reloadOn(cmd.Context(), hangUps, group)
 				names := make([]string, len(servers))
 				for i, s := range servers {
 					names[i] = fmt.Sprintf("%s on %s", s.Engine.Name(), s.Address())
@@ -54,6 +63,17 @@ A line with the word "ready" says that all engines are listening. SIGINT or SIGT
 	flags.StringVar(&logFormat, "log-format", "text", "write the log as `text` or json")
 	flags.BoolVar(&verbose, "verbose", false, "also log why each connection ended, and what the store does")
 	return cmd
+}
+
+func reloadOn(ctx context.Context, signals <-chan os.Signal, group *server.Group) {
+	for {
+		select {
+		case <-signals:
+			group.Reload(ctx, "SIGHUP")
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 func selectEngines(files, engines []string, listen string) ([]topology.Selection, error) {

@@ -168,7 +168,7 @@ func (a *arrivals) Obstacle(item *stream.Item, retry *list.Task) string {
 		return fmt.Sprintf("%s cannot deliver a message, and its link has `on-failure: block`: %v", e.name, err)
 	case full == nil:
 		return ""
-	case a.route.Link != nil && e.senderFor(&a.current).Empty(laneOf(&a.current), retry):
+	case a.route.Link != nil && !e.mustWaitForItsTime(&a.current) && e.senderFor(&a.current).Empty(laneOf(&a.current), retry):
 		// A message passes a full transmitter queue if its own lane there is empty. The lanes share that limit, so
 		// otherwise one that is stuck would stop them all, and a ring of full queues would wait for itself for ever.
 		retry.Cancel()

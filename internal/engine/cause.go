@@ -60,7 +60,7 @@ func (e *Engine) queueCause(p *PointStatus) (Cause, string) {
 		case !route.ReceiveAllowed:
 			return ReceiveNotAllowed, "the queue has `receive-allowed: false`"
 		}
-	} else if e.subscriptions[q.Name].MovedTo != nil {
+	} else if e.subscriptions[q.Name].Adopted {
 		return e.handoverCause(p, "the subscription is moving to another engine")
 	}
 	switch wait, held := q.Wait(); {
@@ -115,7 +115,7 @@ func (o *Outbound) cause(p *PointStatus, holds []string) (Cause, string) {
 		return Stalled, o.peer.String() + " is connected, but has confirmed nothing for a while"
 	case o.Sender.Connected():
 		return "", ""
-	case o.peer.Foreign && e.Bus().Link(name) == nil, !o.peer.Foreign && e.Bus().Engine(name) == nil:
+	case o.removed():
 		return Removed, o.peer.String() + " is no longer in the bus file"
 	case !o.peer.Foreign:
 		return OwnerDown, down

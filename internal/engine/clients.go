@@ -17,6 +17,8 @@ const clientIDTimeout = 2 * time.Second
 type Client struct {
 	ID   string
 	Sole bool // it wants no other connection to have its ID
+	// Wake is called once a second while the engine is draining, and once after.
+	Wake func()
 
 	publisher uint64
 }
@@ -42,6 +44,7 @@ func (e *Engine) Connect(c *Client, done func(error)) {
 	}
 	// It is registered before the others are asked, so of two that race, at least one finds the other.
 	c.publisher, e.clients[c.ID] = publisherOf(c.ID), clientUse{use.connections + 1, c.Sole}
+	e.connected[c] = true
 	// Qpid JMS makes up an ID that starts like this, around a UUID, when the application sets none.
 	generated := strings.HasPrefix(c.ID, "ID:") && len(c.ID) > len("ID:")+36
 	if !c.Sole || generated || len(e.requesters) == 0 {
@@ -72,6 +75,7 @@ func (e *Engine) Connect(c *Client, done func(error)) {
 
 // Disconnect frees a client's ID.
 func (e *Engine) Disconnect(c *Client) {
+	delete(e.connected, c)
 	use := e.clients[c.ID]
 	if use.connections--; use.connections == 0 {
 		delete(e.clients, c.ID)

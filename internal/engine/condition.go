@@ -23,10 +23,7 @@ type Condition struct {
 // Condition describes the engine, given what Points has just returned.
 func (e *Engine) Condition(points []PointStatus) Condition {
 	c := Condition{Started: e.started, Memory: e.set.MemoryUsed(), DiskFree: e.diskFree, DiskLow: e.set.DiskLow(), Draining: e.Draining()}
-	for _, use := range e.clients {
-		c.Connections += use.connections
-	}
-	if !c.Draining {
+	if c.Connections = len(e.connected); !c.Draining {
 		return c
 	}
 	if c.Left = e.Bus().Duties(e.Self.Name); c.Connections > 0 {

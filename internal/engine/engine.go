@@ -50,10 +50,10 @@ type Engine struct {
 	declared        int // how many queues do not come from a pattern
 	temporaryQueues map[string]*point.Queue
 	temporaryTopics map[string]bool
-	mediators       map[*topology.Mediation]*mediator // it never changes
+	mediators       atomic.Pointer[map[*topology.Mediation]*mediator] // the map itself never changes
 	mediatorOf      map[*point.Queue]*mediator
 	published       map[string]int64  // by topic space
-	misplaced       map[string]bool   // queues whose messages belong on other engines
+	misplaced       map[string]bool   // queues that the bus file does not put here, and whether it puts them elsewhere
 	handoverWaits   map[string]string // why those of a point cannot go there
 	moving          map[*subscription]bool
 	turns           map[*topology.Queue]int // which point of a partitioned queue is next
@@ -69,13 +69,21 @@ type Engine struct {
 
 	outbound       map[Peer]*Outbound
 	inbound        map[Source]*stream.Receiver
-	requesters     map[string]*Requester // one for every other engine of the bus; it never changes
+	requesters     map[string]*Requester // one for every other engine of the bus
 	linkRequesters map[string]*Requester
 	gateways       map[string]*Gateway // by foreign bus
 	onForeignPeer  func(bus string)
 	providers      map[string]*Provider
 	absences       map[string]int // counts each engine's connections, to tell one absence from the next
 	clients        map[string]clientUse
+
+	connected   map[*Client]bool
+	feeds       map[*followingFeed]bool
+	wasDraining bool
+	feedsStale  bool // the place of one may have changed
+
+	backups    int
+	backupHold bool
 
 	transactions uint64
 	undecided    map[remote.Transaction]bool // those whose pins have been asked for

@@ -113,6 +113,9 @@ func (e *Engine) keepUntilDue(o *Outgoing, durableWork bool) {
 
 // sendWhenDue passes on each message of such a queue as its time comes.
 func (e *Engine) sendWhenDue(q *point.Queue) {
+	if q.Consumers() > 0 {
+		return // it does already
+	}
 	var consumer *point.Consumer
 	step := &list.Task{Run: func() {
 		due, _ := consumer.Collect(nil)

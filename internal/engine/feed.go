@@ -78,22 +78,6 @@ func (e *Engine) NewRequest(spec remote.Spec) (_ *Request, err error) {
 	return r, nil
 }
 
-// Open starts a consumer. ready is called once, with what the consumer has got or why it is refused, unless the feed
-// is closed first. The feed must be closed either way. wake is called when Collect or Err has something new.
-func (e *Engine) Open(r *Request, wake func(), ready func(remote.Spec, error)) Feed {
-	switch {
-	case r.suspended:
-		ready(r.Spec, nil)
-		return new(suspendedFeed)
-	case r.Subscription.Name != "" && !r.Route.Temporary:
-		return e.openAt(e.homeOf(r.Subscription), r, wake, ready)
-	case len(r.Route.Owners) > 1:
-		return e.gather(r, wake, ready)
-	default:
-		return e.openAt(r.Route.Owner, r, wake, ready)
-	}
-}
-
 func (e *Engine) openAt(owner string, r *Request, wake func(), ready func(remote.Spec, error)) Feed {
 	if requester := e.requesters[owner]; requester != nil {
 		return requester.open(r, wake, ready)
@@ -205,7 +189,7 @@ func (f *localFeed) Close(how point.Leaving, unsubscribe bool, done func(error))
 		f.consumer.Close(how)
 		f.consumer = nil
 		switch {
-		case s == nil:
+		case s == nil, s.MovedTo != nil && !unsubscribe:
 		case s.queue.Consumers() > 0:
 			if unsubscribe && f.resumed {
 				refusal = s.inUse()

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -167,7 +166,7 @@ func (g *gatheringFeed) Claim(ticket any, transaction *Transaction) {
 }
 
 func (g *gatheringFeed) Flush(done func(error)) {
-	g.each(done, func(p *gatheredPart, done func(error)) { p.Flush(done) })
+	all(g.parts, func(p *gatheredPart, done func(error)) { p.Flush(done) }, done)
 }
 
 func (g *gatheringFeed) Err() (err error) {
@@ -183,18 +182,5 @@ func (g *gatheringFeed) Close(how point.Leaving, _ bool, done func(error)) {
 	g.credit, g.draining = 0, false
 	g.changes++
 	g.returnSurplus(nil)
-	g.each(done, func(p *gatheredPart, done func(error)) { p.Close(how, false, done) })
-}
-
-// each starts something on every part, and calls done with the first error once they have all finished.
-func (g *gatheringFeed) each(done func(error), start func(*gatheredPart, func(error))) {
-	var first error
-	unfinished := len(g.parts)
-	for _, p := range g.parts {
-		start(p, func(err error) {
-			if first, unfinished = cmp.Or(first, err), unfinished-1; unfinished == 0 {
-				done(first)
-			}
-		})
-	}
+	all(g.parts, func(p *gatheredPart, done func(error)) { p.Close(how, false, done) }, done)
 }

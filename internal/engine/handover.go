@@ -28,14 +28,24 @@ func (e *Engine) handOverUntil(ctx context.Context) {
 			}
 			waits[id] = p.Waiting
 		}
-		e.Do(func() { e.handoverWaits = waits })
+		e.Do(func() {
+			e.handoverWaits = waits
+			for s := range e.moving {
+				wait, tried := waits[s.queue.Quota.Point]
+				s.caughtUp = tried && wait == ""
+			}
+		})
 	}
 }
 
 // misplacedPoints returns the IDs of those that have messages to hand on.
 func (e *Engine) misplacedPoints() (points []string) {
-	for name := range e.misplaced {
-		if q := e.queues[name]; q != nil && q.Quota.Depth > 0 {
+	for name, elsewhere := range e.misplaced {
+		switch q := e.queues[name]; {
+		case q == nil, q.Unused() && !q.Quota.Awaited() && name != topology.ExceptionDestination(e.Self.Name):
+			delete(e.queues, name)
+			delete(e.misplaced, name)
+		case elsewhere && q.Quota.Depth > 0:
 			points = append(points, q.Quota.Point)
 		}
 	}

@@ -24,8 +24,9 @@ type Intake struct {
 	faults  []error // by item
 	sinks   map[stream.Lane]*arrivals
 
-	retry   list.Task
-	retried signal
+	matchedBy *topology.Bus
+	retry     list.Task
+	retried   signal
 }
 
 // NewIntake returns an empty intake, which must be closed. It may be called anywhere.
@@ -68,11 +69,10 @@ func (in *Intake) Add(ctx context.Context, to topology.Address, m message.Messag
 // Commit waits until there is some room for each message, places them all, and returns once that is durable. also, if
 // it is not nil, runs in the same unit of work. After an error, the batch may have been placed or not.
 func (in *Intake) Commit(ctx context.Context, also func()) error {
-	e := in.gateway.engine
 	var synced <-chan struct{}
-	e.MatchArrivals(in.from, in.items)
+	in.match()
 	err := in.when(ctx, func() string {
-		clear(in.sinks)
+		in.refresh()
 		for i := range in.items {
 			if reason := in.sink(i).Obstacle(&in.items[i], &in.retry); reason != "" {
 				return reason
@@ -96,9 +96,9 @@ func (in *Intake) Commit(ctx context.Context, also func()) error {
 // PlaceSome waits until there is room for the first message, and places as many as there is room for. The others stay
 // in the batch. It returns how many it placed, and a channel that is closed once that is durable.
 func (in *Intake) PlaceSome(ctx context.Context) (n int, synced <-chan struct{}, err error) {
-	in.gateway.engine.MatchArrivals(in.from, in.items)
+	in.match()
 	err = in.when(ctx, func() (reason string) {
-		for clear(in.sinks); n < len(in.items); n++ {
+		for in.refresh(); n < len(in.items); n++ {
 			sink := in.sink(n)
 			if reason = sink.Obstacle(&in.items[n], &in.retry); reason != "" {
 				break
@@ -121,6 +121,21 @@ func (in *Intake) placed(n int) (synced <-chan struct{}) {
 	g.Save(receivedRecord, codec.AppendUint(nil, g.received))
 	in.drop(n)
 	return g.engine.Synced()
+}
+
+func (in *Intake) match() {
+	in.matchedBy = in.gateway.engine.Bus()
+	for i := range in.items {
+		in.items[i].Prepared = nil
+	}
+	in.gateway.engine.MatchArrivals(in.from, in.items)
+}
+
+// refresh runs inside the engine, whose bus file may have changed while the batch waited.
+func (in *Intake) refresh() {
+	if clear(in.sinks); in.matchedBy != in.gateway.engine.Bus() {
+		in.match()
+	}
 }
 
 func (in *Intake) sink(i int) *arrivals {

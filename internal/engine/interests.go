@@ -3,6 +3,7 @@ package engine
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"busway/internal/codec"
 	"busway/internal/remote"
@@ -53,7 +54,8 @@ func (e *Engine) addInterest(engine string, detail []byte) (_ *interest, isNew b
 	if len(known) >= 2*MaxSubscriptions {
 		return nil, false, fmt.Errorf("%w: it has more than %d subscriptions", ErrLimit, MaxSubscriptions)
 	}
-	if known[i.ID] = i; i.Name.Name != "" {
+	known[i.ID], e.feedsStale = i, e.feedsStale || len(i.Ancestors) > 0
+	if other := e.namedElsewhere[i.Name]; i.Name.Name != "" && (other == nil || !slices.Contains(other.Ancestors, i.ID)) {
 		e.namedElsewhere[i.Name] = i
 	}
 	e.directory.addInterest(i)

@@ -20,7 +20,7 @@ func linkClient(bus string) string { return Peer{Name: bus, Foreign: true}.key()
 // LinkRequester returns the requester for a foreign bus that this engine is the gateway for, or nil if nothing there is
 // subscribed to.
 func (e *Engine) LinkRequester(bus string) *Requester {
-	if link := e.Bus().Link(bus); e.linkRequesters[bus] == nil && len(link.SubscribeTo) > 0 {
+	if link := e.Bus().Link(bus); link != nil && e.linkRequesters[bus] == nil && len(link.SubscribeTo) > 0 {
 		r := e.newRequester(bus)
 		r.mappings, e.linkRequesters[bus] = link.SubscribeTo, r
 	}
@@ -53,7 +53,9 @@ func (r *Requester) stateDemand() {
 		}
 	}
 	for _, s := range e.subscriptions {
-		add(s.interest())
+		if !s.Withdrawn {
+			add(s.interest())
+		}
 	}
 	for _, known := range e.interests {
 		for _, i := range known {

@@ -24,11 +24,11 @@ type mediator struct {
 	consumer    *point.Consumer
 	step        list.Task
 
-	deliveries []point.Delivery
-	verdicts   []verdict // one for each delivery, unless the steps are running
-	passed     int       // how many of them have been acted on
-	running    bool
-	waitingFor string
+	deliveries       []point.Delivery
+	verdicts         []verdict // one for each delivery, unless the steps are running
+	passed           int       // how many of them have been acted on
+	running, stopped bool
+	waitingFor       string
 
 	// behind is a hint for doors that there is a backlog, which a new message may not pass.
 	behind atomic.Bool
@@ -41,7 +41,17 @@ type verdict struct {
 	exception *message.Exception // the original goes to the exception destination
 }
 
+// startMediators starts one for each of this engine's mediations, in place of any earlier ones.
 func (e *Engine) startMediators() {
+	for _, m := range e.mediatorOf {
+		m.stopped = true
+		m.consumer.Close(point.Orderly)
+		m.step.Cancel()
+		e.set.Schedule(&m.step)
+	}
+	clear(e.mediatorOf)
+	mediators := map[*topology.Mediation]*mediator{}
+	defer e.mediators.Store(&mediators)
 	for _, md := range e.Bus().Mediations() {
 		if !slices.Contains(md.Point.Owners, e.Self.Name) {
 			continue
@@ -53,9 +63,13 @@ func (e *Engine) startMediators() {
 		m := &mediator{engine: e, mediation: md, queue: q}
 		m.destination, _ = e.Bus().ResolveFinal(e.Bus().Name, md.Destination)
 		m.step.Run = m.run
-		m.consumer, _ = q.Consume(nil, false, func() { e.set.Schedule(&m.step) })
+		var err error
+		if m.consumer, err = q.Consume(nil, false, func() { e.set.Schedule(&m.step) }); err != nil {
+			e.After(tickEvery, e.startMediators) // the external program that it replaces has yet to be detached
+			continue
+		}
 		m.consumer.SetCredit(math.MaxInt32, false)
-		e.mediators[md], e.mediatorOf[q] = m, m
+		mediators[md], e.mediatorOf[q] = m, m
 	}
 }
 
@@ -64,6 +78,12 @@ func (m *mediator) run() {
 		return
 	}
 	e := m.engine
+	for ; m.stopped && m.passed < len(m.deliveries); m.passed++ {
+		e.set.ReleaseTail(m.deliveries[m.passed].Message.Tail)
+	}
+	if m.stopped {
+		return
+	}
 	for ; m.passed < len(m.deliveries); m.passed++ {
 		d := &m.deliveries[m.passed]
 		m.verdicts[m.passed].onward.replaces = true
@@ -166,7 +186,7 @@ func (m *mediator) passOn(v *verdict, original message.Message, retry *list.Task
 // Send can then pass the result straight on, and the message is not stored twice. It must be called outside Do.
 func (e *Engine) MediateEarly(o *Outgoing) {
 	if md := o.Route.Mediation; md != nil && !o.Mediated && o.Message.Tail.ID == 0 {
-		if m := e.mediators[md]; m != nil && !m.behind.Load() {
+		if m := (*e.mediators.Load())[md]; m != nil && !m.behind.Load() {
 			o.early = new(m.judge(&o.Message, o.Route.Topic))
 		}
 	}
@@ -174,6 +194,6 @@ func (e *Engine) MediateEarly(o *Outgoing) {
 
 // passOnEarly reports whether the result of MediateEarly could be acted on. The message's point has been chosen.
 func (e *Engine) passOnEarly(o *Outgoing) bool {
-	m := e.mediators[o.Route.Mediation]
-	return o.owner == e.Self.Name && m.queue.Quota.Depth == 0 && m.passOn(o.early, o.Message, nil)
+	m := (*e.mediators.Load())[o.Route.Mediation]
+	return m != nil && o.owner == e.Self.Name && m.queue.Quota.Depth == 0 && m.passOn(o.early, o.Message, nil)
 }

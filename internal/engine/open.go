@@ -49,7 +49,8 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		moving:         map[*subscription]bool{},
 		pinned:         map[*list.Entry]pinnedClaim{},
 		changedPins:    map[pinKey]bool{},
-		mediators:      map[*topology.Mediation]*mediator{},
+		connected:      map[*Client]bool{},
+		feeds:          map[*followingFeed]bool{},
 		turns:          map[*topology.Queue]int{},
 		origins:        origins{taken: map[originKey]*taken{}},
 		started:        cfg.Clock(),
@@ -63,7 +64,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	if err := store.Each(ctx, cfg.Store, store.Identity, e.readIdentity); err != nil {
 		return nil, err
 	}
-	e.meetEngines()
+	e.meetEngines(true)
 	lowest, err := e.recover(ctx)
 	if err != nil {
 		return nil, err
@@ -109,19 +110,20 @@ func (e *Engine) writeIdentity() {
 
 // meetEngines prepares for the other engines of the bus. Any of them may have gained subscriptions while this one was
 // down. Only those of the home are durable, so only it gets every publication for as long as it stays silent.
-func (e *Engine) meetEngines() {
+// One that a reload adds has none yet.
+func (e *Engine) meetEngines(starting bool) {
 	for _, other := range e.Bus().Engines {
-		if other.Name == e.Self.Name {
+		if other.Name == e.Self.Name || e.requesters[other.Name] != nil {
 			continue
 		}
 		e.requesters[other.Name] = e.newRequester(other.Name)
-		if e.directory.setHeard(other.Name, false); other.Name != e.Bus().SubscriptionHome {
+		if e.directory.setHeard(other.Name, !starting); other.Name != e.Bus().SubscriptionHome {
 			e.After(grace, func() { e.directory.setHeard(other.Name, true) })
 		}
 	}
 }
 
-// declare makes the points that exist whether or not they have had a message.
+// declare makes the points that exist whether or not they have had a message, and notes those that should not.
 func (e *Engine) declare() {
 	e.queue(topology.ExceptionDestination(e.Self.Name))
 	e.declared = 1
@@ -132,18 +134,19 @@ func (e *Engine) declare() {
 		}
 	}
 	for _, link := range e.Bus().Links() {
-		if !link.Pattern {
-			e.Outbound(Peer{Name: link.Bus, Foreign: true})
-		}
-		if link.Bridged() && link.Gateway == e.Self.Name {
+		if !link.Pattern && e.Outbound(Peer{Name: link.Bus, Foreign: true}).exports() {
 			e.queue(delayedPrefix + link.Bus)
 		}
 	}
+	e.startMediators()
+	clear(e.misplaced)
 	for name, q := range e.queues {
-		if strings.HasPrefix(name, delayedPrefix) {
+		_, owned := e.owns(name)
+		if _, elsewhere := e.successorOf(name); strings.HasPrefix(name, delayedPrefix) {
 			e.sendWhenDue(q)
 			e.declared++
+		} else if !owned || elsewhere {
+			e.misplaced[name] = elsewhere
 		}
 	}
-	e.startMediators()
 }

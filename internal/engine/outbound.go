@@ -77,6 +77,7 @@ func (e *Engine) Outbound(peer Peer) *Outbound {
 				"not confirmed are kept here, in doubt, and all others flow on; see `busway status`", "to", peer.String(), "sign", what)
 		},
 	})
+	o.Sender.Defer(e.backupHold && !o.exports())
 	if peer.Foreign {
 		if o.backlog(""); e.onForeignPeer != nil {
 			e.onForeignPeer(peer.Name)
@@ -106,6 +107,14 @@ func (e *Engine) foreignOutbound(bus string) (*Outbound, error) {
 	}
 	// The name may be a slice of a much longer address.
 	return e.Outbound(Peer{Name: strings.Clone(bus), Foreign: true}), nil
+}
+
+// removed reports whether the peer has left the bus file.
+func (o *Outbound) removed() bool {
+	if o.peer.Foreign {
+		return o.engine.Bus().Link(o.peer.Name) == nil
+	}
+	return o.engine.Bus().Engine(o.peer.Name) == nil
 }
 
 func (o *Outbound) backlogName(l stream.Lane) string {

@@ -125,6 +125,11 @@ func (p *Provider) handle(n *remote.Note) error {
 		if i := e.interests[p.client][n.Count]; i != nil {
 			e.removeInterest(i)
 		}
+		if answer := p.answerer(n.Request); n.Request != 0 {
+			e.journal.WhenDurable(func() { answer(nil) })
+		}
+	case remote.Adopt:
+		e.adopt(n.Detail, p.answerer(n.Request))
 	case remote.AllInterests:
 		e.removeInterests(p.client, func(i *interest) bool { return p.stated != nil && !p.stated[i.ID] })
 		p.stated = nil

@@ -21,7 +21,7 @@ func (e *Engine) Match(o *Outgoing, from *Client) int {
 	if !o.Route.Publish {
 		return 0
 	}
-	o.Message.Publisher = from.publisher
+	o.Message.Publisher, o.publisher = from.publisher, from
 	if e.match(o, from); o.audience == nil {
 		return 0
 	}

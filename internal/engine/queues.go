@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"busway/internal/point"
 	"busway/internal/topology"
@@ -21,19 +22,26 @@ const (
 func (e *Engine) queue(name string) *point.Queue {
 	q := e.queues[name]
 	if q == nil {
-		definition := new(topology.Queue)
-		if route, ok := e.owns(name); ok {
-			definition = route.Queue
-		}
-		policy := policyOf(definition, name)
-		if mediated, ok := topology.MediationOf(name); ok {
-			policy.Destination = mediated
-		}
-		policy.LastResort = name == topology.ExceptionDestination(e.Self.Name)
+		definition, policy := e.definitionOf(name)
 		q = e.newQueue(name, definition, policy)
 		e.queues[name] = q
 	}
 	return q
+}
+
+func (e *Engine) definitionOf(name string) (*topology.Queue, point.Policy) {
+	definition := new(topology.Queue)
+	if route, ok := e.owns(name); ok {
+		definition = route.Queue
+	} else if bus, ok := strings.CutPrefix(name, delayedPrefix); ok && e.Bus().Link(bus) != nil {
+		definition.MaxBytes = e.Bus().Link(bus).MaxBytes
+	}
+	policy := policyOf(definition, name)
+	if mediated, ok := topology.MediationOf(name); ok {
+		policy.Destination = mediated
+	}
+	policy.LastResort = name == topology.ExceptionDestination(e.Self.Name)
+	return definition, policy
 }
 
 func (e *Engine) owns(queue string) (topology.Route, bool) {

@@ -25,6 +25,9 @@ func (e *Engine) recover(ctx context.Context) (lowest uint64, err error) {
 	if err := store.Each(ctx, e.Store, store.Subscriptions, e.recoverSubscription); err != nil {
 		return 0, err
 	}
+	if err := e.recoverFromBackup(ctx, lists); err != nil {
+		return 0, err
+	}
 	queues, unsubscribed := map[*list.List]*point.Queue{}, map[string]*point.Queue{}
 	for _, l := range lists {
 		switch (l.Name() + "\x00")[0] {

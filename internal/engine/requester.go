@@ -39,7 +39,7 @@ type Requester struct {
 	numbers uint64 // for requests and consumers
 }
 
-// Requester returns the requester for another engine of the bus. It may be called anywhere.
+// Requester returns the requester for another engine of the bus.
 func (e *Engine) Requester(owner string) *Requester { return e.requesters[owner] }
 
 func (e *Engine) newRequester(owner string) *Requester {
@@ -80,7 +80,7 @@ func (r *Requester) Connect(wake func()) {
 // stateInterests states this engine's subscriptions, and the proxies that it keeps for foreign buses.
 func (r *Requester) stateInterests() {
 	for _, s := range r.engine.subscriptions {
-		if !topology.IsTemporary(s.Space) {
+		if !topology.IsTemporary(s.Space) && !s.Withdrawn {
 			r.tell(interested(s.interest()))
 		}
 	}

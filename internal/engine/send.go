@@ -36,8 +36,9 @@ type Outgoing struct {
 
 	// For a publication.
 	audience  *audience
-	addressed bool   // its audience is one subscription, whatever its topic
-	from      string // the engine of this bus that it came from, if any
+	publisher *Client // if it is connected here
+	addressed bool    // its audience is one subscription, whatever its topic
+	from      string  // the engine of this bus that it came from, if any
 	label     stream.Label
 }
 
@@ -112,6 +113,10 @@ func (e *Engine) qualifyReplyTo(m *message.Message) {
 
 // Room returns how many messages of the given size a route can take now. If none, retry is scheduled when that changes.
 func (e *Engine) Room(route *topology.Route, size int64, retry *list.Task) (int64, error) {
+	route, err := e.Current(route)
+	if err != nil {
+		return 0, err
+	}
 	level, _ := route.Level(message.AssuredPersistent)
 	route = (&Outgoing{Route: route, Mediated: route.AtMediation}).next()
 	quota, err := e.quota(route, route.Owner)
@@ -207,9 +212,17 @@ func (e *Engine) quota(route *topology.Route, owner string) (*list.Quota, error)
 // obstacle chooses a message's next point. It returns an error if the message cannot be placed at all, and otherwise
 // the quota that has no room for it, or nil.
 func (e *Engine) obstacle(o *Outgoing) (*list.Quota, error) {
+	if !o.Route.IsOf(e.Bus()) && !o.addressed {
+		if err := e.reroute(o); err != nil {
+			return nil, err
+		}
+	}
 	route := o.next()
 	o.owner = e.choose(route, o)
 	quota, err := e.quota(route, o.owner)
+	if e.mustWaitForItsTime(o) {
+		quota = &e.queue(delayedPrefix + route.NextHop).Quota
+	}
 	switch {
 	case err != nil:
 		return nil, err

@@ -96,7 +96,7 @@ func (e *Engine) Points() []PointStatus {
 		points = append(points, p)
 	}
 	for _, s := range e.subscriptions {
-		if s.MovedTo == nil || s.queue.Quota.Depth > 0 {
+		if !s.Adopted || s.queue.Quota.Depth > 0 {
 			points = append(points, e.withQueue(e.subscriptionPoint(s), s.queue, inDoubt[s.queue]))
 		}
 	}
@@ -112,7 +112,7 @@ func (e *Engine) Points() []PointStatus {
 		points = r.addRequests(points, remote)
 	}
 	for source, r := range e.inbound {
-		if source.Bus != e.Bus().Name {
+		if e.Bus().Link(source.Bus) != nil {
 			points = e.appendReceivers(points, source, r)
 		}
 	}
@@ -224,7 +224,7 @@ func (o *Outbound) appendStatus(points []PointStatus) []PointStatus {
 	for name, b := range o.backlogs {
 		p := o.point(name)
 		p.outbound, p.backlog, p.Depth, p.Bytes, p.InDoubt, p.Oldest = o, b, b.Waiting.Depth, b.Waiting.Bytes, b.InDoubt.Depth, oldest[b]
-		if name == decisionsLane && p.Depth+p.InDoubt == 0 {
+		if (name == decisionsLane || o.removed()) && p.Depth+p.InDoubt == 0 && o.engine.queues[delayedPrefix+o.peer.Name] == nil {
 			continue
 		}
 		p.count(&b.Waiting)

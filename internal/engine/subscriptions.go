@@ -20,7 +20,7 @@ import (
 // MaxSubscriptions is how many subscriptions an engine keeps, and how many it knows of on each other engine.
 const MaxSubscriptions = 250_000
 
-// A subscription is a queue that publications are copied to. Only its last five fields change.
+// A subscription is a queue that publications are copied to.
 type subscription struct {
 	storedSubscription
 	pattern  topic.Pattern
@@ -35,9 +35,13 @@ type subscription struct {
 	unknown int // how many engines, and commits, have yet to take it in
 	known   []func()
 	deleted bool
-	left    bool // it has moved, and every engine knows that it is withdrawn
 	// unannounced says that it is from an earlier run, and has had no consumer in this one.
 	unannounced bool
+
+	// For one that is moving.
+	busy     bool // a step is under way
+	caughtUp bool // its backlog has been handed on
+	left     bool // every engine knows that it is withdrawn
 }
 
 // storedSubscription is a durable subscription's record.
@@ -102,7 +106,9 @@ func (e *Engine) subscribe(r *Request) (*subscription, error) {
 	s := e.named[r.Subscription]
 	same := s != nil && (r.Resume ||
 		s.Space == r.Route.Destination && s.Topic == r.Route.Topic && s.Selector == r.Selector && s.NoLocal == r.NoLocal)
-	switch {
+	switch moved := e.namedElsewhere[r.Subscription]; {
+	case s == nil && moved != nil && len(moved.Ancestors) > 0, s != nil && s.MovedTo != nil && !same:
+		return nil, fmt.Errorf("the subscription %q %w just now, as it is moving; try again", r.Subscription.String(), ErrUnreachable)
 	case s == nil && r.Resume:
 		return nil, fmt.Errorf("%w: there is no durable subscription %q", topology.ErrUnknownDestination, r.Subscription.String())
 	case r.Route.Temporary && !e.temporaryTopics[r.Route.Destination]:
@@ -124,7 +130,7 @@ func (e *Engine) subscribe(r *Request) (*subscription, error) {
 		e.unsubscribe(s)
 	}
 	if len(e.subscriptions) >= MaxSubscriptions {
-		return nil, fmt.Errorf("%w: %s already has %d subscriptions", ErrLimit, e.Self.Name, MaxSubscriptions)
+		return nil, e.tooManySubscriptions()
 	}
 	s = &subscription{
 		storedSubscription: storedSubscription{Spec: r.Spec, ID: e.Random(), Space: r.Route.Destination, Topic: r.Route.Topic},
@@ -138,8 +144,7 @@ func (e *Engine) subscribe(r *Request) (*subscription, error) {
 	}
 	e.addSubscription(s, r.Route.Queue)
 	if s.Subscription.Durable {
-		record, _ := json.Marshal(s.storedSubscription) // plain structs always encode
-		e.journal.Batch().Set(s.key(), record, nil)
+		e.saveSubscription(s)
 		s.unknown++
 		e.journal.WhenDurable(s.takenIn)
 	}
@@ -155,13 +160,35 @@ func (e *Engine) subscribe(r *Request) (*subscription, error) {
 	return s, nil
 }
 
-func (e *Engine) addSubscription(s *subscription, space *topology.Queue) {
+func (e *Engine) tooManySubscriptions() error {
+	return fmt.Errorf("%w: %s already has %d subscriptions", ErrLimit, e.Self.Name, MaxSubscriptions)
+}
+
+// saveSubscription stores a subscription, if it is durable.
+func (e *Engine) saveSubscription(s *subscription) {
+	if s.Subscription.Durable {
+		record, _ := json.Marshal(s.storedSubscription) // plain structs always encode
+		e.journal.Batch().Set(s.key(), record, nil)
+		e.journal.Urge(store.Lazy)
+	}
+}
+
+func (s *subscription) policy(space *topology.Queue) point.Policy {
 	policy := policyOf(space, s.Space)
 	policy.Subscription, policy.Volatile = s.label(), !s.Subscription.Durable
-	s.queue, s.setAside = e.newQueue(s.queueName(), space, policy), space.SetAside
+	return policy
+}
+
+func (e *Engine) addSubscription(s *subscription, space *topology.Queue) {
+	s.queue, s.setAside = e.newQueue(s.queueName(), space, s.policy(space)), space.SetAside
 	if e.subscriptions[s.queueName()] = s; s.Subscription.Name != "" {
-		e.named[s.Subscription] = s
 		s.own = publisherOf(s.Subscription.Client)
+	}
+	if s.Subscription.Name != "" && !s.Adopted {
+		e.named[s.Subscription] = s
+	}
+	if s.MovedTo != nil {
+		e.moving[s] = true
 	}
 	s.queue.Quota.Point = e.subscriptionPoint(s).ID
 	e.directory.addSubscription(s)
@@ -206,14 +233,18 @@ func (e *Engine) unsubscribe(s *subscription) {
 	s.deleted = true
 	s.queue.Delete()
 	delete(e.subscriptions, s.queueName())
-	delete(e.named, s.Subscription)
+	if delete(e.moving, s); !s.Adopted {
+		delete(e.named, s.Subscription)
+	}
 	e.directory.removeSubscription(s)
 	if s.Subscription.Durable {
 		e.journal.Batch().Delete(s.key())
 		e.journal.Urge(store.Lazy)
 	}
 	if !topology.IsTemporary(s.Space) {
-		e.withdrawDemand(s.interest())
+		if !s.Withdrawn {
+			e.withdrawDemand(s.interest())
+		}
 		for _, r := range e.requesters {
 			r.tell(remote.Note{Kind: remote.Uninterested, Count: s.ID})
 		}
@@ -221,21 +252,29 @@ func (e *Engine) unsubscribe(s *subscription) {
 }
 
 // recoverSubscription keeps a subscription whether or not the bus file still has its topic space.
-func (e *Engine) recoverSubscription(p store.Pair) (err error) {
-	s := &subscription{unannounced: true}
-	if err = json.Unmarshal(p.Value, &s.storedSubscription); err == nil {
+func (e *Engine) recoverSubscription(p store.Pair) error {
+	s, err := parseSubscription(p.Value)
+	if err == nil {
+		s.unannounced = true
+		e.addSubscription(s, e.spaceOf(s))
+	}
+	return store.Damaged(p.Key, err)
+}
+
+func parseSubscription(record []byte) (s *subscription, err error) {
+	s = new(subscription)
+	if err = json.Unmarshal(record, &s.storedSubscription); err == nil {
 		s.pattern, err = topic.ParsePattern(s.Topic)
 	}
 	if err == nil {
 		s.selector, err = selector.Parse(s.Selector)
 	}
-	if err != nil {
-		return store.Damaged(p.Key, err)
+	return s, err
+}
+
+func (e *Engine) spaceOf(s *subscription) *topology.Queue {
+	if route, err := e.Bus().ResolveFinal("", s.Space); err == nil && route.Publish {
+		return route.Queue
 	}
-	space := new(topology.Queue)
-	if route, err := e.Bus().ResolveFinal(e.Bus().Name, s.Space); err == nil && route.Publish {
-		space = route.Queue
-	}
-	e.addSubscription(s, space)
-	return nil
+	return new(topology.Queue)
 }

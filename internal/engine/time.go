@@ -98,6 +98,15 @@ func (e *Engine) tick() {
 	e.set.History.Tick(e.Now())
 	e.askAboutPins("")
 	e.forgetOldOrigins()
+	if e.moveSubscriptions(); e.feedsStale {
+		e.follow()
+	}
+	if e.Draining() || e.wasDraining {
+		for c := range e.connected {
+			c.Wake()
+		}
+	}
+	e.wasDraining = e.Draining()
 }
 
 // checkDisk must be called outside Do.

@@ -241,5 +241,11 @@ func (l *List) Pause(exposed uint64) {
 // Exposed returns the highest number that may have left the engine, in this run or an earlier one.
 func (l *List) Exposed() uint64 { return l.exposed }
 
+// CountAsExposed takes every message of a list that was found at start to have left already.
+func (l *List) CountAsExposed() {
+	l.limit, l.visible, l.exposed, l.recovered = l.last, l.last, l.last, l.last
+	l.touch(store.Now)
+}
+
 // Recovered returns the highest number that may have left in an earlier run.
 func (l *List) Recovered() uint64 { return l.recovered }

@@ -12,11 +12,6 @@ type memory struct {
 	root   Entry // root.newer is the oldest
 }
 
-func (m *memory) init(budget int64) {
-	m.budget, m.window = budget, budget/4
-	m.root.older, m.root.newer = &m.root, &m.root
-}
-
 // entrySize is what an entry takes apart from its message's bytes.
 const entrySize = int64(unsafe.Sizeof(Entry{}))
 
@@ -74,6 +69,9 @@ func (m *memory) trim() {
 		}
 	}
 }
+
+// SetBudget changes the memory that the lists may use, in bytes.
+func (s *Set) SetBudget(budget int64) { s.memory.budget, s.memory.window = budget, budget/4 }
 
 // MemoryUsed returns the bytes that messages take in memory.
 func (s *Set) MemoryUsed() int64 { return s.memory.used }

@@ -48,6 +48,9 @@ func (s *Set) Room(q *Quota, size int64, t *Task) int64 {
 	return room
 }
 
+// Rouse schedules whoever waits for room in q, whose limits or routes may have changed.
+func (s *Set) Rouse(q *Quota) { q.onRoom.release(s) }
+
 // Count changes the depth of a quota, for one that counts something other than a list's messages.
 func (s *Set) Count(q *Quota, change int64) {
 	if q.Depth += change; q.Awaited() && !q.Full() {

@@ -39,7 +39,8 @@ type Set struct {
 // the last run. budget is the memory that the lists may use, in bytes.
 func Load(ctx context.Context, from store.Store, journal *store.Journal, budget int64) (*Set, []*List, error) {
 	s := &Set{journal: journal, next: 1, bodies: bodies{holders: map[uint64]*holders{}, segments: map[uint64]*segment{}}, expiring: map[*List]struct{}{}}
-	s.memory.init(budget)
+	s.memory.root.older, s.memory.root.newer = &s.memory.root, &s.memory.root
+	s.SetBudget(budget)
 	err := store.Each(ctx, from, store.Counter, func(p store.Pair) error {
 		r := codec.NewReader(p.Value)
 		s.next = r.Uint()

@@ -89,8 +89,8 @@ func (c *callee) receive(transfer []byte) error {
 		return err
 	}
 	c.asked, data = true, bytes.Clone(data)
-	c.conn.door.start(func(ctx context.Context) {
-		answer := c.conn.door.Answer(ctx, data)
+	c.conn.door.tasks.Go(func() {
+		answer := c.conn.door.Answer(c.conn.door.ctx, data)
 		c.conn.Do(func() { c.answer = answer })
 		c.wake()
 	})

@@ -24,8 +24,9 @@ type Config struct {
 // gateway for.
 type Door struct {
 	Config
-	tasks sync.WaitGroup // end when Start's context or their connection does
-	start func(task func(context.Context))
+	tasks       sync.WaitGroup  // end when Start's context or their connection does
+	ctx         context.Context // Start's
+	stopStreams context.CancelCauseFunc
 
 	mu         sync.Mutex
 	neighbours map[engine.Peer]*neighbour // those that match a pattern are added when they are first met
@@ -36,22 +37,8 @@ func NewDoor(cfg Config) *Door { return &Door{Config: cfg, neighbours: map[engin
 
 // Start dials neighbours and keeps a stream open to every peer, until ctx ends. It comes before any other call.
 func (d *Door) Start(ctx context.Context) {
-	e := d.Engine
-	d.start = func(task func(context.Context)) { d.tasks.Go(func() { task(ctx) }) }
-	for _, other := range e.Bus().Engines {
-		if peer := (engine.Peer{Name: other.Name}); other.Name != e.Self.Name {
-			n, _ := d.neighbour(peer)
-			d.start(func(ctx context.Context) { d.transmit(ctx, peer, n) })
-		}
-	}
-	e.Do(func() {
-		e.OnForeignPeer(func(bus string) { d.start(func(ctx context.Context) { d.transmitOverLink(ctx, bus) }) })
-	})
-	for _, link := range e.Bus().Links() {
-		if !link.Pattern && !link.Bridged() && link.Gateway == e.Self.Name {
-			_, _ = d.neighbour(engine.Peer{Name: link.Bus, Foreign: true})
-		}
-	}
+	d.ctx = ctx
+	d.meetNeighbours()
 }
 
 func (d *Door) transmitOverLink(ctx context.Context, bus string) {
@@ -74,18 +61,21 @@ func (d *Door) neighbour(peer engine.Peer) (*neighbour, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if n := d.neighbours[peer]; n != nil {
-		return n, nil
+		return n, context.Cause(n.ctx)
 	}
 	addresses, err := d.addressesOf(peer)
 	if err != nil {
 		return nil, err
 	}
+	if bus := d.Engine.Bus(); peer.Foreign && len(d.neighbours) >= engine.MaxPatternBuses+len(bus.Engines)+len(bus.Links()) {
+		return nil, fmt.Errorf("%s already has links with %d buses that match patterns", d.Engine.Name(), engine.MaxPatternBuses)
+	}
 	n := newNeighbour(d, peer, addresses)
 	d.neighbours[peer] = n
-	if d.start(func(ctx context.Context) { d.request(ctx, n) }); peer.Foreign {
-		d.start(n.runLink)
+	if n.start(func(ctx context.Context) { d.request(ctx, n) }); peer.Foreign {
+		n.start(n.runLink)
 	} else {
-		d.start(n.dial)
+		n.start(n.dial)
 	}
 	return n, nil
 }
@@ -105,8 +95,6 @@ func (d *Door) addressesOf(peer engine.Peer) ([]string, error) {
 		return nil, fmt.Errorf("the bus file of %s has %s as no Busway bus; give it a `link` there", self, peer.Name)
 	case link.Gateway != d.Engine.Self.Name:
 		return nil, fmt.Errorf("%s is not the gateway for %s; set `remote` to the address of %s", self, peer.Name, link.Gateway)
-	case link.Pattern && len(d.neighbours) >= engine.MaxPatternBuses+len(bus.Engines)+len(bus.Links()):
-		return nil, fmt.Errorf("%s already has links with %d buses that match patterns", self, engine.MaxPatternBuses)
 	default:
 		return link.Remote, nil
 	}

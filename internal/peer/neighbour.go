@@ -11,6 +11,7 @@ import (
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
 	"busway/internal/engine"
+	"busway/internal/topology"
 )
 
 // briefBackoff is the longest pause between dials while the neighbour does answer.
@@ -20,7 +21,12 @@ const briefBackoff = 500 * time.Millisecond
 type neighbour struct {
 	door      *Door
 	peer      engine.Peer
-	addresses []string // none: wait to be dialled
+	addresses []string       // none: wait to be dialled
+	link      *topology.Link // of a foreign bus
+
+	ctx    context.Context // ends with the door's, or when a reload retires the neighbour
+	cancel context.CancelCauseFunc
+	tasks  sync.WaitGroup
 
 	mu      sync.Mutex
 	current state
@@ -36,9 +42,18 @@ type state struct {
 const connecting = "connecting"
 
 func newNeighbour(d *Door, peer engine.Peer, addresses []string) *neighbour {
-	n := &neighbour{door: d, peer: peer, addresses: addresses}
+	n := &neighbour{door: d, peer: peer, addresses: addresses, link: d.Engine.Bus().Link(peer.Name)}
+	n.ctx, n.cancel = context.WithCancelCause(d.ctx)
 	n.current = state{reason: n.firstReason(), changed: make(chan struct{})}
 	return n
+}
+
+func (n *neighbour) start(task func(context.Context)) {
+	n.tasks.Add(1)
+	n.door.tasks.Go(func() {
+		defer n.tasks.Done()
+		task(n.ctx)
+	})
 }
 
 func (n *neighbour) firstReason() string {
@@ -117,7 +132,7 @@ func (n *neighbour) replace(old, conn *connection, reason string) bool {
 	return true
 }
 
-// await returns the connection once there is one, or nil once done is closed. down hears each reason for having none.
+// await returns the connection once there is one, or nil once done is closed or the neighbour has ended. down hears each reason for having none.
 func (n *neighbour) await(done <-chan struct{}, down func(reason string)) *connection {
 	for {
 		s := n.state()
@@ -128,6 +143,8 @@ func (n *neighbour) await(done <-chan struct{}, down func(reason string)) *conne
 		select {
 		case <-s.changed:
 		case <-done:
+			return nil
+		case <-n.ctx.Done():
 			return nil
 		}
 	}
@@ -143,7 +160,15 @@ func (n *neighbour) keepOpen(ctx context.Context, properties wire.Map, attach fu
 			return
 		}
 		ch := conn.open(properties, attach)
-		if <-ch.done; ch.heard {
+		keep := context.AfterFunc(ctx, func() {
+			if errors.Is(context.Cause(ctx), errReloaded) { // otherwise the whole connection is closing
+				conn.Do(func() { ch.close(errReloaded) })
+			}
+		})
+		<-ch.done
+		if keep(); ctx.Err() != nil {
+			return
+		} else if ch.heard {
 			backoff = 0
 		}
 		down(ch.err.Error(), true)
@@ -196,6 +221,7 @@ func (n *neighbour) serve(c *connection) {
 		break
 	}
 	n.door.tasks.Go(n.heedStop) // the link may have been stopped during the handshake
+	defer context.AfterFunc(n.ctx, func() { c.Close(n.ending()) })()
 	err := c.Serve(c)
 	if err == nil {
 		err = errors.New("the connection was closed")
@@ -247,10 +273,6 @@ func (n *neighbour) dialOnce(ctx context.Context) bool {
 			failures = append(failures, fmt.Errorf("dial %s: %w", address, engine.Plainly(err)))
 			continue
 		}
-		defer context.AfterFunc(ctx, func() {
-			n.heedStop()
-			c.Close(Stopping(n.door.Engine))
-		})()
 		n.serve(c)
 		return true
 	}
@@ -259,6 +281,13 @@ func (n *neighbour) dialOnce(ctx context.Context) bool {
 		n.door.Engine.Log.Warn("cannot connect; trying again", "to", n.peer.String(), "reason", reason)
 	}
 	return false
+}
+
+func (n *neighbour) ending() *wire.Error {
+	if errors.Is(context.Cause(n.ctx), errReloaded) {
+		return wire.Errorf(wire.CondConnectionForced, "%v", errReloaded)
+	}
+	return Stopping(n.door.Engine)
 }
 
 // Stopping is the error with which an engine closes its connections as it stops.

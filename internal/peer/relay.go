@@ -19,6 +19,7 @@ func (d *Door) relay(inner *channel, link *neighbour, properties wire.Map) endpo
 	d.tasks.Go(func() {
 		conn := link.await(inner.done, inward.notify)
 		if conn == nil {
+			inner.conn.Do(func() { inner.close(errReloaded) }) // if it has not ended by itself
 			return
 		}
 		outer := conn.open(properties, func(outer *channel) endpoint {

@@ -12,11 +12,14 @@ import (
 // request keeps a channel open for this engine's requests to a neighbour, if it has any.
 func (d *Door) request(ctx context.Context, n *neighbour) {
 	e := d.Engine
-	requester := e.Requester(n.peer.Name)
-	if n.peer.Foreign {
-		if e.Do(func() { requester = e.LinkRequester(n.peer.Name) }); requester == nil {
-			return
+	var requester *engine.Requester
+	e.Do(func() {
+		if requester = e.Requester(n.peer.Name); n.peer.Foreign {
+			requester = e.LinkRequester(n.peer.Name)
 		}
+	})
+	if requester == nil {
+		return
 	}
 	n.keepOpen(ctx, wire.Map{{Key: purposeKey, Value: requestsPurpose}}, func(ch *channel) endpoint {
 		e.Do(func() {

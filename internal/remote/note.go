@@ -27,15 +27,16 @@ const (
 	Uninterested             // in the subscription numbered Count
 	AllInterests             // those stated on this connection so far are all that there are
 	ClientID                 // is the ID in Detail free?
+	Adopt                    // the subscription in Detail, which is moving from the requester's engine
 )
 
 // What a provider says to a requester.
 const (
-	Answer    Kind = iota + ClientID + 1 // to Request, with a Reply
-	Deliver                              // Consumer gets Message as Delivery, after Count earlier ones
-	Chunk                                // Detail is the next chunk of Consumer's last message
-	Drained                              // Consumer's drain numbered Delivery is over
-	Lingering                            // the Transaction in Detail still has pins here
+	Answer    Kind = iota + Adopt + 1 // to Request, with a Reply
+	Deliver                           // Consumer gets Message as Delivery, after Count earlier ones
+	Chunk                             // Detail is the next chunk of Consumer's last message
+	Drained                           // Consumer's drain numbered Delivery is over
+	Lingering                         // the Transaction in Detail still has pins here
 )
 
 // A Note is one thing that is said. A transfer is a run of them.

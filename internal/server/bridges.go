@@ -2,55 +2,132 @@ package server
 
 import (
 	"context"
+	"maps"
 	"net"
+	"slices"
 	"sync"
 
 	"busway/internal/bridge"
 	"busway/internal/engine"
 	"busway/internal/mq"
+	"busway/internal/topology"
 )
 
-// bridges are the links to IBM MQ and to other brokers that an engine is the gateway for.
+// bridges are the links to IBM MQ and to other brokers that an engine is the gateway for. One goroutine at a time may
+// change them.
 type bridges struct {
-	engine    *engine.Engine
-	links     map[string]bridgedLink  // by foreign bus
-	listeners map[string]net.Listener // of receiver channels, by address
+	world  World
+	engine *engine.Engine
+
+	mu        sync.Mutex               // guards links, for those who only read
+	links     map[string]*bridgedLink  // by foreign bus
+	listeners map[string]*receiverPort // by address
 }
 
-type bridgedLink interface {
-	Run(context.Context)
-	State() engine.LinkState
+type bridgedLink struct {
+	task
+	definition *topology.Link
+	door       interface {
+		Run(context.Context)
+		State() engine.LinkState
+	}
 }
 
-func openBridges(ctx context.Context, w World, e *engine.Engine) (b *bridges, err error) {
-	b = &bridges{engine: e, links: map[string]bridgedLink{}, listeners: map[string]net.Listener{}}
-	for _, link := range e.Bus().Links() {
-		switch {
-		case link.Gateway != e.Self.Name:
-		case link.AMQP != nil:
-			b.links[link.Bus] = bridge.NewLink(bridge.Config{Engine: e, Dial: w.Dial}, link)
-		case link.MQ != nil:
-			if b.links[link.Bus], err = mq.NewLink(mq.Config{Engine: e, Dial: w.Dial}, link); err != nil {
-				return b, err
+// A receiverPort is an address of MQ receiver channels.
+type receiverPort struct {
+	task
+	net.Listener
+}
+
+// A task is a goroutine that can be stopped by itself. The zero task has not been started.
+type task struct {
+	cancel context.CancelFunc
+	ended  chan struct{}
+}
+
+func (t *task) start(ctx context.Context, run func(context.Context)) {
+	if t.cancel == nil {
+		ctx, t.cancel = context.WithCancel(ctx)
+		t.ended = make(chan struct{})
+		go func() {
+			defer close(t.ended)
+			run(ctx)
+		}()
+	}
+}
+
+func (t *task) stop() {
+	if t.cancel != nil {
+		t.cancel()
+		<-t.ended
+	}
+}
+
+func (b *bridges) ownLinks(bus *topology.Bus) []*topology.Link {
+	return slices.DeleteFunc(slices.Clone(bus.Links()), func(l *topology.Link) bool { return !l.Bridged() || l.Gateway != b.engine.Self.Name })
+}
+
+// bind binds the addresses that a bus file has and that are not bound yet.
+func (b *bridges) bind(ctx context.Context, bus *topology.Bus) error {
+	for _, link := range b.ownLinks(bus) {
+		if link.MQ != nil && link.MQ.Listen != "" && b.listeners[link.MQ.Listen] == nil {
+			l, err := listen(ctx, b.world, link.MQ.Listen, "listen")
+			if err != nil {
+				return err
 			}
-			if at := link.MQ.Listen; at != "" && b.listeners[at] == nil {
-				if b.listeners[at], err = listen(ctx, w, at, "listen"); err != nil {
-					delete(b.listeners, at)
-					return b, err
-				}
-			}
+			b.listeners[link.MQ.Listen] = &receiverPort{Listener: l}
 		}
 	}
-	return b, nil
+	return nil
 }
 
-func (b *bridges) start(ctx context.Context, doors *sync.WaitGroup) {
-	for _, link := range b.links {
-		doors.Go(func() { link.Run(ctx) })
+// keepOnly stops the links, and closes the listeners, that are not among the given ones as they are.
+func (b *bridges) keepOnly(links []*topology.Link) {
+	for name, running := range maps.Clone(b.links) {
+		if !slices.ContainsFunc(links, running.definition.Like) {
+			b.mu.Lock()
+			delete(b.links, name)
+			b.mu.Unlock()
+			running.stop()
+		}
 	}
-	for address, listener := range b.listeners {
-		doors.Go(func() {
-			accept(ctx, listener, mq.MaxConnections, b.engine.Log, func(socket net.Conn) error {
+	for address, port := range b.listeners {
+		if !slices.ContainsFunc(links, func(l *topology.Link) bool { return l.MQ != nil && l.MQ.Listen == address }) {
+			port.stop()
+			_ = port.Close() // it may be closed already
+			delete(b.listeners, address)
+		}
+	}
+}
+
+// open makes the links of the engine's bus file that are not there yet.
+func (b *bridges) open() (err error) {
+	e := b.engine
+	for _, definition := range b.ownLinks(e.Bus()) {
+		if b.links[definition.Bus] != nil {
+			continue
+		}
+		link := &bridgedLink{definition: definition}
+		if definition.MQ == nil {
+			link.door = bridge.NewLink(bridge.Config{Engine: e, Dial: b.world.Dial}, definition)
+		} else if link.door, err = mq.NewLink(mq.Config{Engine: e, Dial: b.world.Dial}, definition); err != nil {
+			return err
+		}
+		b.mu.Lock()
+		b.links[definition.Bus] = link
+		b.mu.Unlock()
+	}
+	return nil
+}
+
+// start starts the links and listeners that are not running yet.
+func (b *bridges) start(ctx context.Context) {
+	for _, link := range b.links {
+		link.start(ctx, link.door.Run)
+	}
+	for address, port := range b.listeners {
+		port.start(ctx, func(ctx context.Context) {
+			accept(ctx, port, mq.MaxConnections, b.engine.Log, func(socket net.Conn) error {
 				return mq.Answer(ctx, b.engine, socket, b.receivingAt(address))
 			})
 		})
@@ -58,30 +135,32 @@ func (b *bridges) start(ctx context.Context, doors *sync.WaitGroup) {
 }
 
 func (b *bridges) receivingAt(address string) (links []*mq.Link) {
-	for _, link := range b.engine.Bus().Links() {
-		if channels := b.MQ(link.Bus); channels != nil && link.MQ.Listen == address {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, link := range b.links {
+		if channels, ok := link.door.(*mq.Link); ok && link.definition.MQ.Listen == address {
 			links = append(links, channels)
 		}
 	}
 	return links
 }
 
-func (b *bridges) close() {
-	for _, l := range b.listeners {
-		_ = l.Close() // it may be closed already
-	}
-}
-
 // States implements admin.Bridges.
 func (b *bridges) States() (states []engine.LinkState) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	for _, link := range b.links {
-		states = append(states, link.State())
+		states = append(states, link.door.State())
 	}
 	return states
 }
 
 // MQ implements admin.Bridges.
-func (b *bridges) MQ(bus string) *mq.Link {
-	link, _ := b.links[bus].(*mq.Link)
-	return link
+func (b *bridges) MQ(bus string) (channels *mq.Link) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if link := b.links[bus]; link != nil {
+		channels, _ = link.door.(*mq.Link)
+	}
+	return channels
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"busway/internal/admin"
@@ -14,7 +15,6 @@ import (
 	"busway/internal/app"
 	"busway/internal/engine"
 	"busway/internal/peer"
-	"busway/internal/store"
 	"busway/internal/store/pebblestore"
 	"busway/internal/topology"
 )
@@ -27,29 +27,41 @@ type Server struct {
 	Engine *engine.Engine
 	Admin  *admin.Admin
 
-	store        store.Store
+	world        World
+	which        topology.Selection
+	dir          string
+	store        *pebblestore.Store
 	peers        *peer.Door
 	amqpListener net.Listener
 	httpListener net.Listener // nil if it has no admin address
 	bridges      *bridges
+
+	doorsOpen  context.Context
+	closeDoors context.CancelFunc
+	// changing is held by a reload, and by the server itself while it starts and stops.
+	changing chan struct{}
+	reloaded func(bus, old *topology.Bus) // may be nil
+	left     atomic.Bool                  // it has stopped because its bus file no longer has it
 }
 
 // Open opens an engine's store, under dataDir, and binds its addresses. Serve or Close must follow.
 func Open(ctx context.Context, w World, which topology.Selection, dataDir string) (_ *Server, err error) {
 	bus, self := which.Bus, which.Engine
-	s := &Server{bridges: new(bridges)}
+	s := &Server{world: w, which: which, dir: w.Disk.PathJoin(dataDir, bus.Name, self.Name), changing: make(chan struct{}, 1)}
+	s.bridges = &bridges{world: w, links: map[string]*bridgedLink{}, listeners: map[string]*receiverPort{}}
+	s.changing <- struct{}{}
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("%s@%s: %w", self.Name, bus.Name, errors.Join(err, s.Close()))
 		}
 	}()
 	log := w.Log.With("engine", self.Name+"@"+bus.Name)
-	dir := w.Disk.PathJoin(dataDir, bus.Name, self.Name)
-	embedded, err := pebblestore.Open(w.Disk, dir, log)
-	if err != nil {
+	if s.store, err = pebblestore.Open(w.Disk, s.dir, log); err != nil {
 		return nil, err
 	}
-	s.store = embedded
+	if err := w.Disk.RemoveAll(s.snapshotDir()); err != nil { // of a backup that was cut short
+		return nil, err
+	}
 	if s.amqpListener, err = listen(ctx, w, self.Listen, "address"); err != nil {
 		return nil, err
 	}
@@ -60,12 +72,13 @@ func Open(ctx context.Context, w World, which topology.Selection, dataDir string
 	}
 	s.Engine, err = engine.Open(ctx, engine.Config{Bus: bus, Self: self, Store: s.store, Clock: w.Clock, Random: w.Random, Log: log})
 	if err != nil {
-		return nil, fmt.Errorf("cannot start from %s: %w", dir, err)
+		return nil, fmt.Errorf("cannot start from %s: %w", s.dir, err)
 	}
-	if s.bridges, err = openBridges(ctx, w, s.Engine); err != nil {
+	s.bridges.engine = s.Engine
+	if err := errors.Join(s.bridges.bind(ctx, bus), s.bridges.open()); err != nil {
 		return nil, err
 	}
-	s.Admin = &admin.Admin{Engine: s.Engine, Bridges: s.bridges}
+	s.Admin = &admin.Admin{Engine: s.Engine, Bridges: s.bridges, Host: s}
 	s.peers = peer.NewDoor(peer.Config{Engine: s.Engine, Dial: w.Dial, Answer: s.Admin.Answer})
 	s.Admin.Peers = s.peers
 	return s, nil
@@ -81,7 +94,7 @@ func (s *Server) Close() error {
 			_ = l.Close() // it may be closed already
 		}
 	}
-	if s.bridges.close(); s.store == nil {
+	if s.bridges.keepOnly(nil); s.store == nil {
 		return nil
 	}
 	return s.store.Close()
@@ -92,6 +105,7 @@ func (s *Server) Close() error {
 func (s *Server) Serve(ctx context.Context) error {
 	doorsOpen, closeDoors := context.WithCancel(ctx)
 	defer closeDoors()
+	s.doorsOpen, s.closeDoors = doorsOpen, closeDoors
 	running, stopEngine := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopEngine()
 	stopped := make(chan error, 1)
@@ -105,9 +119,13 @@ func (s *Server) Serve(ctx context.Context) error {
 	if s.httpListener != nil {
 		doors.Go(func() { s.serveHTTP(doorsOpen) })
 	}
-	s.bridges.start(doorsOpen, &doors)
+	s.bridges.start(doorsOpen)
+	<-s.changing
 	accept(doorsOpen, s.amqpListener, MaxConnections, s.Engine.Log, func(socket net.Conn) error { return s.serveConnection(doorsOpen, socket) })
 	doors.Wait()
+	s.changing <- struct{}{}
+	s.bridges.keepOnly(nil)
+	<-s.changing
 	s.peers.Wait()
 
 	stopEngine()

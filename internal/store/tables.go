@@ -8,6 +8,7 @@ type Table byte
 // The tables.
 const (
 	Identity        Table = 'A' // format version, owner, runs
+	Backup          Table = 'B' // only in a backup that has not been started
 	Counter         Table = 'C' // the next sequence number
 	Duplicates      Table = 'D' // keys that queues have had, by the second in which they are forgotten
 	Gateways        Table = 'G' // whether each link is stopped, and the state of its MQ channels

@@ -29,6 +29,7 @@ type Outlet struct {
 
 	line      [message.MaxPriority + 1][]*outLane // lanes that may have something to send; they take turns
 	inFlight  int
+	deferred  []Reply
 	announced uint64 // the floor that the receiver has been told
 }
 
@@ -60,6 +61,9 @@ func (o *Outlet) Handle(p *Reply) error {
 	switch {
 	case s.outlet != o:
 		return ErrFenced
+	case s.deferring:
+		o.deferred = append(o.deferred, *p)
+		return nil
 	case o.greeted == (p.Identity != 0):
 		return errors.New("the receiver must state its identity first, and once")
 	case !o.greeted:
@@ -83,6 +87,18 @@ func (o *Outlet) Handle(p *Reply) error {
 		o.wake()
 	}
 	return nil
+}
+
+// Defer has the sender put off its receiver's replies, and so remove nothing, or else act on those put off.
+func (s *Sender) Defer(deferring bool) {
+	if s.deferring = deferring; !deferring && s.outlet != nil {
+		o, replies := s.outlet, s.outlet.deferred
+		for o.deferred = nil; len(replies) > 0; replies = replies[1:] {
+			if o.Handle(&replies[0]) != nil {
+				s.Interrupt()
+			}
+		}
+	}
 }
 
 // resynchronise is rule 3. The lanes' cursors do the deleting and setting aside as they come to each message.

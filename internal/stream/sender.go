@@ -44,8 +44,9 @@ type Sender struct {
 	floor, sealedFloor uint64
 	wantFloor          bool
 
-	doubtful map[*outLane]bool // lanes that may still have messages to set aside
-	joined   store.Commit
+	deferring bool
+	doubtful  map[*outLane]bool // lanes that may still have messages to set aside
+	joined    store.Commit
 }
 
 // NewSender returns a sender with no lanes.

@@ -14,7 +14,7 @@ import (
 // already, and causes no further mistakes.
 func (d *document) build() {
 	d.bus = &Bus{
-		Name: string(d.spec.Bus), IdleTimeout: time.Duration(d.spec.IdleTimeout), insecure: bool(d.spec.Insecure),
+		Name: string(d.spec.Bus), IdleTimeout: time.Duration(d.spec.IdleTimeout), spec: d.spec, insecure: bool(d.spec.Insecure),
 		aliases: map[fullName]*alias{}, foreign: map[string]*foreignBus{}, foreignDestinations: map[fullName]*layer{},
 	}
 	h := cmp.Or(d.spec.History, withDefaults[historySpec]())

@@ -23,6 +23,7 @@ type Bus struct {
 	// Digest is equal for two documents that route every address alike, however they are written.
 	Digest string
 
+	spec       *busSpec
 	insecure   bool
 	queues     []*Queue // declared by name, in file order
 	patterns   patterns[Queue]

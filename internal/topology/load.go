@@ -12,6 +12,8 @@ import (
 type Selection struct {
 	Bus    *Bus
 	Engine *Engine
+	// Reread reads the bus's files again. It is nil if there are none.
+	Reread func() (*Bus, error)
 }
 
 // Load reads bus files in order to run all their engines, or those named as ME1 or ME1@Bus1. It returns them in
@@ -22,7 +24,7 @@ func Load(paths []string, engines []string) ([]Selection, error) {
 	var all []Selection
 	for _, bus := range busesOf(documents) {
 		for _, e := range bus.Engines {
-			all = append(all, Selection{bus, e})
+			all = append(all, Selection{bus, e, func() (*Bus, error) { return reread(paths, bus.Name, e.Name) }})
 		}
 	}
 	selected, badName := selectEngines(all, engines)
@@ -35,6 +37,23 @@ func Load(paths []string, engines []string) ([]Selection, error) {
 		return nil, err
 	}
 	return selected, nil
+}
+
+// reread returns a bus as its files have it now, for an engine that they may no longer have.
+func reread(paths []string, busName, engine string) (*Bus, error) {
+	documents := readFiles(paths)
+	checkBusNames(documents)
+	buses, running := busesOf(documents), map[*Bus][]*Engine{}
+	i := slices.IndexFunc(buses, func(b *Bus) bool { return b.Name == busName })
+	if i >= 0 && buses[i].Engine(engine) != nil {
+		running[buses[i]] = []*Engine{buses[i].Engine(engine)}
+	}
+	if err := explain(documents, running); err != nil {
+		return nil, err
+	} else if i < 0 {
+		return nil, fmt.Errorf("%s: there is no bus %s any more; a bus cannot be renamed or removed while it runs", strings.Join(paths, ", "), busName)
+	}
+	return buses[i], nil
 }
 
 func selectEngines(all []Selection, names []string) ([]Selection, error) {
@@ -105,7 +124,7 @@ func Default(listen string) (*Bus, error) {
 func (s Selection) ListenOn(listen string) (Selection, error) {
 	moved := *s.Engine
 	moved.Listen = listen
-	return Selection{s.Bus, &moved}, checkListen(listen, s.Bus.insecure)
+	return Selection{s.Bus, &moved, s.Reread}, checkListen(listen, s.Bus.insecure)
 }
 
 func checkListen(listen string, insecure bool) error {

@@ -8,7 +8,7 @@ var mistakeCases = []struct{ name, text, want string }{
 		`f: the file describes no bus; start it with "bus: NAME" and "engines:"`},
 	{"not a mapping", `- bus: Bus1
 `,
-		`f:1: found a list instead of keys; expected aliases, bus, clusters, engines, foreign-buses, foreign-destinations, idle-timeout, insecure, mediations, queues, subscription-home or topic-spaces`},
+		`f:1: found a list instead of keys; expected aliases, bus, clusters, engines, foreign-buses, foreign-destinations, history, idle-timeout, insecure, mediations, queues, subscription-home or topic-spaces`},
 	{"nothing required", `insecure: true
 `,
 		`f:1: "bus" is missing; add a line like "bus: Bus1"
@@ -46,7 +46,7 @@ queues: [Q1, Q2]
 foreign-buses: {Bus2: {via: {bus: Bus3}}, [a]: {}}
 `,
 		`f:1: bus: found a list instead of a single value
-f:2: engines.ME1: found "127.0.0.1:1" instead of keys; expected address, admin, listen or max-memory
+f:2: engines.ME1: found "127.0.0.1:1" instead of keys; expected address, admin, draining, listen or max-memory
 f:3: queues: found a list instead of names; write each as "NAME:", with its keys indented below
 f:4: foreign-buses.Bus2.via: found the key "bus" instead of a single value
 f:4: foreign-buses: found a list instead of a key`},

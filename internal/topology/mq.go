@@ -84,7 +84,7 @@ func (b *Bus) MQReplyTo(address string, link *Link) (MQName, error) {
 		return name, errors.New("it is a topic, and MQ answers only to queues; name an alias of it")
 	case a.Bus == "" || a.Bus == b.Name:
 		name.Manager = link.MQ.QueueManager
-	case f != nil && f.link == link:
+	case f != nil && f.link.Bus == link.Bus:
 		return MQTarget(a.Destination, a.Bus) // the reply never leaves that network
 	}
 	if len(name.Queue) > MaxMQName {

@@ -145,7 +145,8 @@ func TestShorthands(t *testing.T) {
 
 		"queues: {A: {<<: [{max-depth: 1}, {max-depth: 2, max-bytes: 3}]}}": "queues: {A: {max-depth: 1, max-bytes: 3}}",
 	} {
-		if !reflect.DeepEqual(mustParse(t, oneEngine+short), mustParse(t, oneEngine+long)) {
+		a, b := mustParse(t, oneEngine+short), mustParse(t, oneEngine+long)
+		if a.spec = b.spec; !reflect.DeepEqual(a, b) { // only how they were written may differ
 			t.Errorf("%q differs from %q", short, long)
 		}
 	}

@@ -44,6 +44,11 @@ type Route struct {
 	Temporary bool
 	Attributes
 
+	// Final says that no alias applied, because an engine of this bus had resolved the name already.
+	Final bool
+
+	of         *Bus // and named: what it was resolved from
+	named      Address
 	option     message.Level // what the address's reliability option stands for here, or 0
 	sendSource string        // the entry that decides SendAllowed
 }
@@ -67,13 +72,38 @@ func TopicBelow(aliased, own string) (string, error) {
 
 // ResolveFinal finds the route for a name that an engine of this bus has resolved already, so no alias applies.
 // The name of a mediation point gives that point. bus may be "" for this one.
-func (b *Bus) ResolveFinal(bus, destination string) (Route, error) {
-	if mediated, ok := MediationOf(destination); ok && (bus == "" || bus == b.Name) {
+func (b *Bus) ResolveFinal(bus, destination string) (r Route, err error) {
+	named := Address{Destination: destination, Bus: bus}
+	if q := b.mediatedBy(named); q != nil {
+		r = *q.mediation.Point
+	} else if r, err = b.resolve(named, &sources{}); err != nil {
+		return Route{}, err
+	}
+	r.of, r.named, r.Final = b, named, true
+	return r, nil
+}
+
+// mediatedBy returns the destination whose mediation point an address names, or nil.
+func (b *Bus) mediatedBy(a Address) *Queue {
+	if mediated, ok := MediationOf(a.Destination); ok && (a.Bus == "" || a.Bus == b.Name) {
 		if q := cmp.Or(b.named[mediated], b.spaceNamed[mediated]); q != nil && q.mediation != nil {
-			return *q.mediation.Point, nil
+			return q
 		}
 	}
-	return b.resolve(Address{Destination: destination, Bus: bus}, &sources{})
+	return nil
+}
+
+// IsOf reports whether a route was resolved by the given bus file, and not by an earlier one.
+func (r *Route) IsOf(b *Bus) bool { return r.of == b }
+
+// ResolveAgain finds the route for what an earlier bus file has resolved.
+func (b *Bus) ResolveAgain(old *Route) (Route, error) {
+	if !old.Final {
+		return b.Resolve(old.named)
+	}
+	r, err := b.ResolveFinal(old.named.Bus, old.named.Destination)
+	r.Topic = old.Topic
+	return r, err
 }
 
 // resolveAliased leaves its steps in e, unless that is nil.
@@ -94,6 +124,9 @@ func (b *Bus) resolveAliased(named Address, e *Explanation) (Route, error) {
 	r, err := b.resolve(a, &s)
 	if e != nil {
 		e.Aliases, e.sources = steps, s
+	}
+	if err == nil {
+		r.of, r.named = b, named
 	}
 	return r, err
 }

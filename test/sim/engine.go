@@ -23,13 +23,14 @@ import (
 type Engine struct {
 	Name string
 	Disk *Disk
+	Data string // the folder that it starts from
 
-	world   *World
-	address string
-	which   topology.Selection
-	host    *host
-	skew    atomic.Int64
-	scanned atomic.Int64
+	world        *World
+	bus, address string
+	which        topology.Selection
+	host         *host
+	skew         atomic.Int64
+	scanned      atomic.Int64
 
 	server  *server.Server // nil while it is stopped
 	stop    context.CancelFunc
@@ -38,7 +39,7 @@ type Engine struct {
 
 func newEngine(w *World, which topology.Selection) *Engine {
 	name := which.Engine.Name
-	return &Engine{Name: name, Disk: newDisk(), world: w, address: which.Engine.Address, which: which, host: &host{network: w.Net, name: name}}
+	return &Engine{Name: name, Disk: newDisk(), Data: "/data", world: w, bus: which.Bus.Name, address: which.Engine.Address, which: which, host: &host{network: w.Net, name: name}}
 }
 
 // Running reports whether the engine has been started, and not stopped since.
@@ -53,6 +54,7 @@ func (e *Engine) Start() {
 // TryStart is Start for an engine that may refuse.
 func (e *Engine) TryStart() error {
 	e.host = e.host.restart()
+	e.which.Reread = e.reread
 	s, err := server.Open(context.Background(), server.World{
 		Listen: e.host.listen,
 		Dial:   e.host.dial,
@@ -60,7 +62,7 @@ func (e *Engine) TryStart() error {
 		Clock:  func() time.Time { return time.Now().Add(time.Duration(e.skew.Load())) },
 		Random: e.world.Random,
 		Log:    slog.New(slog.NewTextHandler((*logWriter)(e.world), nil)),
-	}, e.which, "/data")
+	}, e.which, e.Data)
 	if err != nil {
 		return err
 	}
@@ -108,6 +110,17 @@ func (e *Engine) Reconfigure(busFile string) {
 	all := e.world.parse(busFile)
 	e.which = all[slices.IndexFunc(all, func(s topology.Selection) bool { return s.Engine.Name == e.Name })]
 	e.Restart()
+}
+
+// reread reads what World.Rewrite last wrote.
+func (e *Engine) reread() (*topology.Bus, error) {
+	e.world.mu.Lock()
+	defer e.world.mu.Unlock()
+	buses, err := topology.Parse("bus.yaml", []byte(e.world.busFile))
+	if err != nil {
+		return nil, err
+	}
+	return buses[slices.IndexFunc(buses, func(b *topology.Bus) bool { return b.Name == e.bus })], nil
 }
 
 // PowerCut stops the engine now. Its peers are told nothing, and its disk keeps only what was synced.

@@ -11,12 +11,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"busway/internal/admin/api"
 	"busway/internal/topology"
 )
 
@@ -35,6 +37,7 @@ type World struct {
 	random  *rand.Rand
 	log     bytes.Buffer
 	clients []*Client
+	busFile string
 }
 
 // Run starts every engine in the text of a bus file, runs the test, and stops them. No two may have the same name.
@@ -50,7 +53,7 @@ func RunSeed(t *testing.T, seed uint64, busFile string, test func(t *testing.T, 
 	runtime.GC()
 	runtime.GC()
 	synctest.Test(t, func(t *testing.T) {
-		w := &World{Net: newNetwork(), t: t, random: rand.New(rand.NewPCG(seed, 0))}
+		w := &World{Net: newNetwork(), t: t, busFile: busFile, random: rand.New(rand.NewPCG(seed, 0))}
 		w.apps = &host{network: w.Net, name: Apps}
 		defer w.end()
 		for _, which := range w.parse(busFile) {
@@ -73,6 +76,35 @@ func (w *World) parse(busFile string) (engines []topology.Selection) {
 		}
 	}
 	return engines
+}
+
+// Rewrite replaces the bus file, for engines to reload and to start with. New ones are not started.
+func (w *World) Rewrite(busFile string) {
+	w.mu.Lock()
+	w.busFile = busFile
+	w.mu.Unlock()
+	buses, _ := topology.Parse("bus.yaml", []byte(busFile)) // a file with mistakes is only there to be refused
+	for _, bus := range buses {
+		for _, defined := range bus.Engines {
+			which := topology.Selection{Bus: bus, Engine: defined}
+			if i := slices.IndexFunc(w.Engines, func(e *Engine) bool { return e.Name == defined.Name }); i >= 0 {
+				w.Engines[i].which = which
+			} else {
+				w.Engines = append(w.Engines, newEngine(w, which))
+			}
+		}
+	}
+}
+
+// Reload rewrites the bus file, and has the bus of an engine reload it. It fails the test unless every engine does.
+func (w *World) Reload(at, busFile string) {
+	w.t.Helper()
+	w.Rewrite(busFile)
+	ctx, cancel := patiently()
+	defer cancel()
+	if report, err := w.Engine(at).Admin().Reload(ctx, api.Reload{}); err != nil || !report.OK {
+		w.t.Fatalf("the reload fails: %+v (%v)", report, err)
+	}
 }
 
 func (w *World) end() {

@@ -75,7 +75,11 @@ func makeDurableDir(fs vfs.FS, dir string) error {
 	if err := fs.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	folder, err := fs.OpenDir(parent)
+	return syncDir(fs, parent)
+}
+
+func syncDir(fs vfs.FS, dir string) error {
+	folder, err := fs.OpenDir(dir)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,129 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"busway/internal/admin/api"
+)
+
+// changeTimeout is how long another engine has for a step of a reload, or to take a snapshot.
+const changeTimeout = 20 * time.Second
+
+var (
+	reloadCall = newCall("reload", (*Admin).ReloadOwn)
+	backupCall = newCall("backup", (*Admin).backUpOwn)
+)
+
+// ReloadOwn has this engine alone read its files again, and returns the changes.
+func (a *Admin) ReloadOwn(ctx context.Context, dryRun bool) ([]string, error) {
+	changes, err := a.Host.Reload(ctx, dryRun)
+	if !dryRun && err == nil && len(changes) > 0 {
+		a.audit(ctx, "reload", "changes", changes)
+	}
+	return changes, err
+}
+
+// Reload has every engine check its files, and then, if none that answers objects, put them in force.
+func (a *Admin) Reload(ctx context.Context, r api.Reload) (api.Report, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*changeTimeout)
+	defer cancel()
+	checking, checked := context.WithTimeout(ctx, changeTimeout)
+	defer checked()
+	parts := reloadCall.everywhere(checking, a, true)
+	own := slices.IndexFunc(parts, func(p part[[]string]) bool { return p.engine == a.Engine.Self.Name })
+	// An engine that is down and is being removed is not missed.
+	parts = slices.DeleteFunc(slices.Clone(parts), func(p part[[]string]) bool {
+		return isUnreachable(p.err) && slices.Contains(parts[own].out, "engines."+p.engine+": removed")
+	})
+	switch {
+	case slices.ContainsFunc(parts, func(p part[[]string]) bool { return p.err != nil && !isUnreachable(p.err) }):
+		return report(parts, "", "The reload is refused, and no engine has changed."), nil
+	case r.DryRun:
+		return report(parts, "The files are valid. Nothing has changed.", "Not every engine could check its files. Nothing has changed."), nil
+	}
+	// This engine goes last, since its reload may end its connection to another.
+	for _, last := range []bool{false, true} {
+		for i := range parts {
+			if p := &parts[i]; p.err == nil && last == (p.engine == a.Engine.Self.Name) {
+				p.out, p.err = reloadCall.at(ctx, a, p.engine, false)
+			}
+		}
+	}
+	return report(parts, "Every engine has its files in force.", "Not every engine has reloaded. One that is down reads its files when it starts."), nil
+}
+
+func isUnreachable(err error) bool {
+	_, is := errors.AsType[unreachable](err)
+	return is
+}
+
+func report(parts []part[[]string], success, failure string) api.Report {
+	r := api.Report{OK: true, Summary: success}
+	for _, p := range parts {
+		row := api.EngineReport{Name: p.engine, Lines: p.out}
+		if p.err != nil {
+			r.OK, r.Summary, row.Error = false, failure, p.err.Error()
+		}
+		r.Engines = append(r.Engines, row)
+	}
+	return r
+}
+
+// A backupStep is one of the three that every engine finishes before any starts the next.
+type backupStep struct {
+	Hold, Snapshot bool
+	Dir            string // for the last; "" gives up
+}
+
+// Backup copies the store of every engine that can be reached. Between them, the copies have every message.
+func (a *Admin) Backup(ctx context.Context, b api.Backup) (api.Report, error) {
+	if !filepath.IsAbs(b.Dir) {
+		return api.Report{}, fmt.Errorf("%q is not an absolute path", b.Dir)
+	}
+	failures := map[string]error{}
+	for _, step := range []backupStep{{Hold: true}, {Snapshot: true}} {
+		brief, cancel := context.WithTimeout(ctx, changeTimeout)
+		for _, p := range backupCall.everywhere(brief, a, step) {
+			failures[p.engine] = cmp.Or(failures[p.engine], p.err)
+		}
+		cancel()
+	}
+	parts := onEach(a, func(name string) ([]string, error) {
+		last := backupStep{Dir: b.Dir}
+		if failures[name] != nil {
+			last.Dir = ""
+		}
+		lines, err := backupCall.at(context.WithoutCancel(ctx), a, name, last)
+		return lines, cmp.Or(failures[name], err)
+	})
+	return report(parts, "Every engine's store is copied. To restore, run with --data "+b.Dir+", or a copy of it.",
+		"The backup is not whole: an engine's store is missing from it."), nil
+}
+
+func (a *Admin) backUpOwn(ctx context.Context, step backupStep) (lines []string, err error) {
+	switch e := a.Engine; {
+	case step.Hold:
+		e.Do(e.HoldForBackup)
+	case step.Snapshot:
+		held := false
+		err = a.Host.Snapshot(ctx)
+		if e.Do(func() { held = e.HeldForBackup() }); err == nil && !held {
+			err = errors.New("its snapshot was not taken in step with the others'; try again")
+		}
+	default:
+		e.Do(e.EndBackupHold)
+		dir, err := a.Host.KeepSnapshot(ctx, step.Dir)
+		if err != nil || dir == "" {
+			return nil, err
+		}
+		a.audit(ctx, "backup", "to", dir)
+		return []string{dir}, nil
+	}
+	return nil, err
+}
