@@ -112,7 +112,7 @@ func (e *Engine) Points() []PointStatus {
 		points = r.addRequests(points, remote)
 	}
 	for source, r := range e.inbound {
-		if e.Bus().Link(source.Bus) != nil {
+		if link := e.Bus().Link(source.Bus); link != nil && link.Gateway == e.Self.Name {
 			points = e.appendReceivers(points, source, r)
 		}
 	}

@@ -43,7 +43,7 @@ func (m *Message) MarkException(x Exception, now int64) {
 	}
 	m.setProperties(properties)
 	m.NotBefore, m.Origin = 0, Origin{}
-	if _, first := m.Exception(); first == "" && x.Retry != "" {
+	if !m.HasFailed() {
 		s := m.sections()
 		b, mark, pairs := s.beginMap(nil, annotationsSection, isRetryAnnotation)
 		s.head[annotationsSection] = wire.EndMap(wire.AppendString(wire.AppendSymbol(b, retryAnnotation), x.Retry), mark, pairs+1)
@@ -73,8 +73,9 @@ func (m *Message) UnmarkException() {
 	m.Data, m.Shared = s.join(), Shared{}
 }
 
-// HasFailed reports whether the message has been put on an exception destination before.
+// HasFailed reports whether the message has been put on an exception destination. A copy that an application sends
+// keeps the properties, but has not.
 func (m *Message) HasFailed() bool {
 	s := m.sections()
-	return s.rawEntry(appPropertiesSection, "JMS_IBM_ExceptionReason") != nil
+	return s.rawEntry(annotationsSection, retryAnnotation) != nil
 }

@@ -151,10 +151,10 @@ func TestDeliveryRewritesOnlyTheHeaderAndAnnotations(t *testing.T) {
 func TestEditsKeepAllElse(t *testing.T) {
 	m, _ := admit(t, encode(t, bare()))
 	m.SetReplyTo("replies@X")
-	m.MarkException(message.Exception{Reason: message.ReasonLimit, Text: "first", Destination: "p"}, 1)
-	m.MarkException(message.Exception{Reason: message.ReasonUnknownBus, Text: "second", Destination: "q"}, 2)
+	m.MarkException(message.Exception{Reason: message.ReasonLimit, Text: "first", Destination: "p", Retry: "p@X"}, 1)
+	m.MarkException(message.Exception{Reason: message.ReasonUnknownBus, Text: "second", Destination: "q", Retry: "q@X"}, 2)
 	want := bare()
-	want.Properties.ReplyTo = new("replies@X")
+	want.Properties.ReplyTo, want.Annotations = new("replies@X"), amqp.Annotations{"x-opt-busway-retry": "p@X"}
 	want.ApplicationProperties = map[string]any{"n": int16(7), "JMS_IBM_ExceptionReason": int32(38), "JMS_IBM_ExceptionMessage": "second",
 		"JMS_IBM_ExceptionTimestamp": int64(2), "JMS_IBM_ExceptionProblemDestination": "q"}
 	if got := decode(t, m.Data); !reflect.DeepEqual(got, want) || bytes.Contains(m.Data, []byte("first")) {

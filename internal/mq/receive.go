@@ -28,6 +28,7 @@ func (r *receiver) receive(c *conn, terms wire.Terms, s wire.Segment) error {
 	if err != nil {
 		return err
 	}
+	c.timeout = patience(terms)
 	in := &reception{receiver: r, conn: c, terms: terms, intake: r.link.gateway.NewIntake(), batch: r.committed}
 	defer in.intake.Close()
 	for r.report(engine.LinkRunning, nil); err == nil; {
@@ -144,7 +145,12 @@ func (in *reception) commit(request *wire.Segment) error {
 		}
 		in.intake.OnWait = nil
 	}
-	if err := c.send(wire.Status, wire.Accepted, request.LUWID, nil); err != nil || !request.Flags.Has(wire.CloseChannel) {
+	// A request for a batch that never came may be a resync in another form, and must not be told that it was committed.
+	var flags wire.Flags
+	if request.LUWID == in.committed.luwid || request.LUWID == (wire.LUWID{}) {
+		flags = wire.Accepted
+	}
+	if err := c.send(wire.Status, flags, request.LUWID, nil); err != nil || !request.Flags.Has(wire.CloseChannel) {
 		return err
 	}
 	return ending{}

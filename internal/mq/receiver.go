@@ -1,13 +1,18 @@
 package mq
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"busway/internal/engine"
 	"busway/internal/mq/wire"
 )
+
+// maxGreeting is how long a caller may be silent before it uses the channel, whatever heartbeat it has asked for.
+const maxGreeting = 10 * time.Minute
 
 var errAdopted = errors.New("a newer connection has taken over the channel")
 
@@ -103,7 +108,7 @@ func (r *receiver) reportEnd(err error) {
 func (r *receiver) greet(c *conn, coding wire.Coding, offer wire.Terms) (terms wire.Terms, s wire.Segment, err error) {
 	terms, err = r.counter(c, coding, offer)
 	for rounds := 1; err == nil; rounds++ {
-		c.timeout = patience(terms)
+		c.timeout = min(cmp.Or(patience(terms), maxGreeting), maxGreeting)
 		switch s, err = c.read(); {
 		case err != nil:
 		case s.Type == wire.Ping:

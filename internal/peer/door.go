@@ -25,7 +25,8 @@ type Config struct {
 type Door struct {
 	Config
 	tasks       sync.WaitGroup  // end when Start's context or their connection does
-	ctx         context.Context // Start's
+	ctx         context.Context // ends with Start's
+	stop        context.CancelFunc
 	stopStreams context.CancelCauseFunc
 
 	mu         sync.Mutex
@@ -33,11 +34,15 @@ type Door struct {
 }
 
 // NewDoor returns a door that does nothing until it is started.
-func NewDoor(cfg Config) *Door { return &Door{Config: cfg, neighbours: map[engine.Peer]*neighbour{}} }
+func NewDoor(cfg Config) *Door {
+	d := &Door{Config: cfg, neighbours: map[engine.Peer]*neighbour{}}
+	d.ctx, d.stop = context.WithCancel(context.Background())
+	return d
+}
 
-// Start dials neighbours and keeps a stream open to every peer, until ctx ends. It comes before any other call.
+// Start dials neighbours and keeps a stream open to every peer, until ctx ends.
 func (d *Door) Start(ctx context.Context) {
-	d.ctx = ctx
+	context.AfterFunc(ctx, d.stop)
 	d.meetNeighbours()
 }
 

@@ -106,6 +106,7 @@ type ledger struct {
 	confirmed map[string]int // the size of each
 	seen      map[string]bool
 	last      map[string]int // by engine and priority
+	unordered bool
 }
 
 func (l *ledger) produce(ctx context.Context, e *sim.Engine, random *rand.Rand) {
@@ -180,7 +181,7 @@ func (l *ledger) record(m *amqp.Message, mayBeRedelivered bool) {
 		if !mayBeRedelivered || earlierDeliveries(m) == 0 {
 			l.t.Errorf("%s is duplicated", name)
 		}
-	case number < l.last[source]:
+	case number < l.last[source] && !l.unordered:
 		l.t.Errorf("%s comes after number %d", name, l.last[source])
 	}
 	l.seen[name], l.last[source] = true, max(l.last[source], number)

@@ -133,7 +133,7 @@ func (w *writer) applyChanges(changes []change) error {
 	if err := w.setFields(changes); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(changes, isNewException) {
+	if w.m.HasFailed() && slices.ContainsFunc(changes, isNewException) {
 		w.addDeadLetterHeader()
 	}
 	return w.setUserProperties(changes, w.RFH2)
