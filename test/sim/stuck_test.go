@@ -87,12 +87,30 @@ func TestStuckForAnOwnerThatIsDown(t *testing.T) {
 		func(_ *testing.T, w *sim.World) { w.Engine("ME5").Start() })
 }
 
+func TestStuckForAnOwnerThatIsLostForGood(t *testing.T) {
+	sim.Run(t, twoEngines("q: {member: B}"), func(t *testing.T, w *sim.World) {
+		a := w.Engine("A")
+		w.Engine("B").Stop()
+		a.Send("q", sim.Series("m", 3)...)
+		expectStuck(t, w, "A", "remote-queue:q:A", "m1", "owner-down", "B is down")
+		w.Reload("A", oneEngine("q: {}"))
+		expectStuck(t, w, "A", "remote-queue:q:A:B", "m1", "removed", "no longer")
+		operator{t, a}.act(api.MessageAction{Point: "remote-queue:q:A:B", Action: api.Move, To: "q", All: true}, 3)
+		sim.Expect(t, a.Take("q"), sim.Series("m", 3)...)
+	})
+}
+
+func TestStuckOnAQueueThatMayNotBeConsumedFrom(t *testing.T) {
+	acrossFigure(t, edit(figure, "Q1: {member: ME5}", "Q1: {member: ME5, receive-allowed: false}"), "ME4", "queue:Q1:ME5",
+		"receive-not-allowed", "receive-allowed", func(*testing.T, *sim.World) {}, func(_ *testing.T, w *sim.World) { w.Reload("ME4", figure) })
+}
+
 func TestStuckForATargetThatIsFull(t *testing.T) {
 	acrossFigure(t, edit(figure, "Q1: {member: ME5}", "Q1: {member: ME5, max-depth: 3}"), "ME5", "remote-queue:Q1:ME4", "target-full", "Q1 is full",
 		func(*testing.T, *sim.World) {},
 		func(t *testing.T, w *sim.World) {
 			equal(t, "full", operator{t, w.Engine("ME4")}.point("queue:Q1:ME5").Full, true)
-			w.Engine("ME5").Reconfigure(figure)
+			w.Reload("ME4", figure)
 		})
 }
 
@@ -228,7 +246,7 @@ func TestStuckBehindAMessageThatTheOtherBusRefuses(t *testing.T) {
 		operator{t, a}.act(api.MessageAction{Point: point, Action: api.Move, To: exceptionsOfA, All: true}, 1)
 		sim.Expect(t, a.Take(exceptionsOfA), sim.Message("refused"))
 		expectUnstuck(t, a, point)
-		w.Engine("B").Reconfigure(linked("q: {}"))
+		w.Reload("B", linked("q: {}"))
 		a.Send("q@Y", sim.Message("later"))
 		sim.Expect(t, w.Engine("B").Take("q"), sim.Message("later"))
 	})
@@ -261,7 +279,7 @@ func TestStuckOnAQueueThatIsGone(t *testing.T) {
 	sim.Run(t, oneEngine("q: {}"), func(t *testing.T, w *sim.World) {
 		a := w.Engine("A")
 		a.Send("q", sim.Series("m", 3)...)
-		a.Reconfigure(oneEngine("other: {}"))
+		w.Reload("A", oneEngine("other: {}"))
 		expectStuck(t, w, "A", "queue:q:A", "m1", "removed", "no longer")
 		operator{t, a}.act(api.MessageAction{Point: "queue:q:A", Action: api.Move, To: "other", All: true}, 3)
 		sim.Expect(t, a.Take("other"), sim.Series("m", 3)...)
