@@ -24,7 +24,8 @@ func (e *Engine) handOverUntil(ctx context.Context) {
 		waits := map[string]string{}
 		for _, id := range points {
 			var p Progress
-			for !p.End && p.Waiting == "" && e.Work(ctx, Job{Point: id, Action: handOver}, &p) == nil {
+			for err := error(nil); err == nil && !p.End && p.Waiting == ""; {
+				err = e.Work(ctx, Job{Point: id, Action: handOver}, &p)
 			}
 			waits[id] = p.Waiting
 		}

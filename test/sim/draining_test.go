@@ -201,3 +201,22 @@ func TestASubscriptionThatHasMovedTwiceGetsEachPublicationOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestADrainingEngineLetsAConsumerFinishWhatItHasAndGivesItNoMore(t *testing.T) {
+	sim.Run(t, threeWorkers, func(t *testing.T, w *sim.World) {
+		a, b := w.Engine("A"), w.Engine("B")
+		sent := sim.Series("m", 3)
+		a.Send("q", sent...)
+		consumer := a.Connect().Consumer("q", 1)
+		held := consumer.Next()
+		w.Reload("B", drainingA)
+		w.Settle()
+		consumer.Accept(held)
+		if m, err := consumer.Link.Receive(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "draining") {
+			t.Errorf("the consumer gets %v, %v", m, err)
+		}
+		if got := b.Take("q"); len(got) != 2 || slices.ContainsFunc(got, func(m *amqp.Message) bool { return sim.Name(m) == "m0" }) {
+			t.Errorf("%d messages are left, and should be the two that it never had", len(got))
+		}
+	})
+}
