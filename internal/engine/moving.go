@@ -50,6 +50,7 @@ func (e *Engine) moveOn(s *subscription, done func()) {
 		home.ask(remote.Note{Kind: remote.Adopt, Detail: detail}, func(_ remote.Reply, err error) {
 			if done(); err == nil && !s.deleted {
 				s.Adopted, e.feedsStale = true, true
+				s.queue.Quota.Point = e.subscriptionPoint(s).ID
 				delete(e.named, s.Subscription)
 				e.saveSubscription(s)
 			}

@@ -149,8 +149,12 @@ func (e *Engine) queuePoint(name string) PointStatus {
 }
 
 func (e *Engine) subscriptionPoint(s *subscription) PointStatus {
+	var moved string
+	if s.Adopted {
+		moved = s.queueName() // its successor may come back here
+	}
 	return e.identified(PointStatus{Kind: Subscription, Destination: s.Space, Subscription: s.label(), Durable: s.Subscription.Durable,
-		Topic: s.Topic, Selector: s.Selector}, s.label())
+		Topic: s.Topic, Selector: s.Selector}, s.label(), moved)
 }
 
 // remotePoint returns the point for a destination on another engine of the bus.

@@ -187,7 +187,8 @@ func TestASubscriptionThatHasMovedTwiceGetsEachPublicationOnce(t *testing.T) {
 		publish("before", w.Engines...)
 		w.Reload("C", drainingA)
 		w.Settle()
-		// A is back at work, with a subscriber of its own, so publications reach the subscription that it left behind.
+		// A is back at work, and takes the subscription back. With a subscriber of its own, publications also reach the
+		// one that it left behind.
 		w.Reload("C", edit(threeWorkers, "127.0.0.1:2}", "127.0.0.1:2, draining: true}"))
 		w.Settle()
 		w.Reload("C", threeWorkers)
