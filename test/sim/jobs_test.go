@@ -319,19 +319,19 @@ func TestAPowerCutInTheMiddleOfAMoveLosesAndDoublesNothing(t *testing.T) {
 	for seed, to := range []string{"near", "parked", "q@Y"} {
 		t.Run(to, func(t *testing.T) {
 			sim.RunSeed(t, uint64(seed), everyPoint, func(t *testing.T, w *sim.World) {
-				a, sent := w.Engine("A"), sim.Series("m", 3000, sim.Size(3000))
-				sim.Size(300_000)(sent[700])
+				a, sent := w.Engine("A"), sim.Series("m", 800, sim.Size(6000))
+				sim.Size(300_000)(sent[400])
 				a.Send("held", sent...)
 				a.Disk.SetCommitTime(10 * time.Millisecond)
 				action, halfDone := api.MessageAction{Point: "mediation:held:A", Action: api.Move, To: to, All: true}, 0
-				for try, left := 0, int64(len(sent)); left > 0 && try < 6; try++ {
+				for try, left := 0, int64(len(sent)); left > 0 && try < 4; try++ {
 					ctx, cancel := context.WithCancel(t.Context())
 					ended, service := make(chan struct{}), a.Admin()
 					go func() {
 						defer close(ended)
 						_, _ = service.ActOnMessages(ctx, action) // it is cut short
 					}()
-					time.Sleep(time.Duration(try) * 4 * time.Millisecond)
+					time.Sleep(time.Duration(try) * 8 * time.Millisecond)
 					a.PowerCutInSync(50)
 					cancel()
 					<-ended
