@@ -9,17 +9,17 @@ const causes = {
   "target-full": ["bad", "Target full", "Consume from the target, or raise its max-depth or max-bytes and reload."],
   "no-consumer": ["warn", "No consumer", "Start the application that consumes from it, or move or delete the messages."],
   "no-match": ["warn", "No selector matches", "Compare the consumers' selectors with the messages' properties, or move the messages."],
-  "consumers-busy": ["info", "Consumers busy", "If the depth keeps growing, add consumers or see what holds them up."],
+  "consumers-busy": ["warn", "Consumers busy", "The application is slow or hung. Add consumers or restart it; what it held is delivered again."],
   blocked: ["bad", "Blocked", "The first message keeps failing. Mend its consumer, or move or delete that message."],
-  "mediation-stopped": ["bad", "Mediation stopped", "Start the mediation's program, or mend its steps and reload."],
-  "in-doubt": ["bad", "In doubt", "Find out whether the other end has them. Then delete or release them; on an MQ link, resolve the batch."],
+  "mediation-stopped": ["bad", "Mediation stopped", "Start the program that runs the mediation."],
+  "in-doubt": ["bad", "In doubt", "Find out which ones arrived. Delete those and release the rest; on an MQ link, resolve the batch."],
   "disk-low": ["bad", "Disk nearly full", "Free some space on the engine's disk, or consume or delete messages."],
   delayed: ["info", "Delayed", "Nothing is needed: the messages go when they are due."],
   transaction: ["info", "In a transaction", "The application must commit or roll back. Ending its connection rolls back."],
   "receive-not-allowed": ["warn", "Receive not allowed", "Set receive-allowed: true in the bus file and reload."],
   removed: ["bad", "Removed", "Put it back in the bus file and reload, or move or delete the messages."],
   held: ["bad", "Held", "The other end cannot place the first message. Mend what it names, or move or delete that message."],
-  stalled: ["bad", "Stalled", "It is connected, but nothing is confirmed. Look at the other end's log and disk."],
+  stalled: ["bad", "Stalled", "It is connected, but nothing is confirmed. Look at the other end's disk, and at the network."],
 };
 
 /** @param {string} [code] */
@@ -32,7 +32,13 @@ export function cause(code = "") {
  * Why a point waits, if it does.
  * @param {Api.Point} point
  */
-export const causeOf = (point) => (point.cause || point.waiting_for ? cause(point.cause) : undefined);
+export function causeOf(point) {
+  if (point.cause === "no-consumer" && point.destination.startsWith("_SYSTEM.Exception.Destination.")) return exceptions;
+  return point.cause || point.waiting_for ? cause(point.cause) : undefined;
+}
+
+/** Nobody is expected to consume exception messages. @type {ReturnType<typeof cause>} */
+export const exceptions = { tone: "warn", label: "Exceptions", remedy: "Each message says why it failed. Mend that and retry it, or delete it." };
 
 /** @type {Record<string, Tone>} */
 const stateTones = { running: "ok", draining: "info", drained: "info", stopped: "warn", waiting: "warn" };

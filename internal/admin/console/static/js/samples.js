@@ -9,7 +9,7 @@ const maxHistories = 500;
 /** A rate is measured over at least this many milliseconds, since an action can ask for a poll at any time. */
 const minInterval = 500;
 
-/** @typedef {{time: number, depth: number, in: number, out: number}} Sample */
+/** @typedef {{time: number, depth: number, in?: number, out?: number}} Sample a first one has no rates */
 
 /** @type {Map<string, Sample & {added: number, removed: number, started?: string}>} */
 let latest = new Map();
@@ -30,14 +30,15 @@ export function record(status, watched) {
       continue;
     }
     const added = point.received ?? point.added, removed = point.received ?? point.removed, started = starts.get(point.engine);
-    const sample = { time, depth: held(point), in: 0, out: 0 };
+    /** @type {Sample} */
+    const sample = { time, depth: held(point) };
     // Counters start again with their engine, so a difference across a restart means nothing.
     if (last && last.started === started && added >= last.added && removed >= last.removed && time > last.time) {
       const seconds = (time - last.time) / 1000;
       sample.in = (added - last.added) / seconds;
       sample.out = (removed - last.removed) / seconds;
-      keep(point.id, sample, point.id === watched);
     }
+    keep(point.id, sample, point.id === watched);
     latest.set(point.id, { ...sample, added, removed, started });
   }
   for (const [id, samples] of histories) {

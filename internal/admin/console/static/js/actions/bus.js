@@ -37,10 +37,12 @@ export function backup() {
 /** @type {(report: Api.Report, trial?: string) => Child} */
 function report({ ok, summary, engines }, trial) {
   const tone = trial ? "info" : "ok";
+  const alike = Map.groupBy(engines ?? [], ({ lines, error }) => JSON.stringify([lines, error])).values();
   return [
     notice(ok ? tone : "bad", trial && h("strong", {}, trial), summary),
-    facts((engines ?? []).map(({ name, lines, error }) => [name, (error || lines) && [
-      error && state("bad", "Failed"), h("pre", {}, [error ?? [], lines ?? []].flat().join("\n")),
-    ]])),
+    facts([...alike].map((group) => {
+      const { lines = [], error } = group[0], text = [error ?? [], lines].flat().join("\n");
+      return [group.map(({ name }) => name).join(", "), text && [error && state("bad", "Failed"), h("pre", {}, text)]];
+    })),
   ];
 }

@@ -3,7 +3,7 @@ import { post } from "../api.js";
 import { h } from "../dom.js";
 import { plural } from "../format.js";
 import { getStatus } from "../live.js";
-import { linkTraffic } from "../traffic.js";
+import { batchInDoubt, linkTraffic } from "../traffic.js";
 import { confirmAction } from "../ui/confirm.js";
 import { button, choice, field, notice } from "../ui/parts.js";
 
@@ -18,9 +18,6 @@ export function linkButtons(link) {
     button("Stop…", () => stop(bus), "risky"),
   ];
 }
-
-/** @param {Api.Link} link */
-const batchInDoubt = (link) => link.channels?.find((channel) => channel.in_doubt > 0);
 
 /** @type {(bus: string, effect: (link: import("../traffic.js").LinkTraffic) => string) => import("../ui/confirm.js").Action["preview"]} */
 const preview = (bus, effect) => async () => {

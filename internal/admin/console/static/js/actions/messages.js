@@ -8,7 +8,7 @@ import { button, field, notice, progress } from "../ui/parts.js";
 const actions = {
   move: { done: "moved", effect: "They go to the address that you give." },
   retry: { done: "retried", effect: "Each exception message goes where it was first going." },
-  release: { done: "released", effect: "A pinned message goes back to its queue, and one in doubt is sent again. Either may then arrive twice." },
+  release: { done: "released", effect: "Those that are pinned go back to their queue, and those in doubt are sent again. They may then arrive twice." },
   delete: { done: "deleted", effect: "This cannot be undone." },
 };
 
@@ -39,7 +39,7 @@ export const isInDoubt = (message) => message.state === "in-doubt" || message.st
 function act(name, selection, after) {
   const { done, effect } = actions[name];
   const to = h("input", { required: true, placeholder: "orders, or Q1@Bus2", spellcheck: "false", autocomplete: "off" });
-  const inDoubt = h("input", { type: "checkbox", checked: selection.in_doubt || name === "release" });
+  const inDoubt = h("input", { type: "checkbox", checked: selection.in_doubt && name !== "release" }); // or it would resend those on their way
   const request = () => ({ ...selection, action: name, to: to.value.trim() || undefined, in_doubt: inDoubt.checked });
   confirmAction({
     title: `${words(name)} messages`,
@@ -47,7 +47,7 @@ function act(name, selection, after) {
     about: [describe(selection), " on ", h("code", {}, selection.point), `. ${effect}`],
     fields: [
       name === "move" && field("To address", to),
-      name !== "release" && field("Only those in doubt, pinned or already sent. They may then arrive twice, or never.", inDoubt),
+      name !== "release" && field("Only those in doubt, pinned or sent, which may then arrive twice or never", inDoubt),
     ],
     danger: name === "delete",
     stoppable: true,

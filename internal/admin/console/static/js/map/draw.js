@@ -4,7 +4,7 @@ import { h, svg } from "../dom.js";
 import { compact, rate } from "../format.js";
 import { icon } from "../ui/parts.js";
 import { graphOf } from "./graph.js";
-import { curveBetween, layOut, nodeSize, placeLabel } from "./layout.js";
+import { curveBetween, layOut, linkRun, nodeSize, placeLabel, placesOn } from "./layout.js";
 
 /**
  * @typedef {import("./graph.js").Flow} Flow
@@ -13,16 +13,13 @@ import { curveBetween, layOut, nodeSize, placeLabel } from "./layout.js";
  * @typedef {{from: MapNode, to: MapNode, out: Flow, in: Flow, kind: string, tone: Tone, down?: boolean}} Edge
  */
 
-/** Where on its curve a label is tried. Links fan out from a gateway, so theirs go near the far end. */
-const pairPlaces = [0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8], linkPlaces = [0.7, 0.75, 0.8, 0.6, 0.5];
-
-/** @param {Api.Status} status */
-export function drawMap(status) {
-  const graph = graphOf(status), { spots, bus, width, height } = layOut(graph);
+/** @type {(status: Api.Status, spotlit?: string) => SVGElement} */
+export function drawMap(status, spotlit) {
+  const graph = graphOf(status, spotlit), { spots, bus, width, height } = layOut(graph);
   const spot = (/** @type {MapNode} */ node) => /** @type {Spot} */ (spots.get(node));
   const taken = [...spots.values()].map((corner) => ({ ...corner, ...nodeSize }));
-  const edges = edgesOf(graph).map((edge) => drawEdge(edge, curveBetween(spot(edge.from), spot(edge.to)), taken));
-  return svg("svg", { class: width > 500 ? "map broad" : "map", viewBox: `0 0 ${width} ${height}`, width, role: "group", "aria-label": `Map of ${status.bus}` },
+  const edges = edgesOf(graph).map((edge) => drawEdge(edge, spot(edge.from), spot(edge.to), taken));
+  return svg("svg", { class: "map", viewBox: `0 0 ${width} ${height}`, width, role: "group", "aria-label": `Map of ${status.bus}` },
     svg("rect", { class: "bus", rx: 12, ...bus }),
     svg("text", { class: "bus-name", x: bus.x + 22, y: bus.y + 26 }, shorten(status.bus, bus.width - 44, nameFont)),
     svg("g", {}, graph.spokes.map(({ node, behind }) =>
@@ -47,11 +44,14 @@ function edgesOf({ engines, pairs, spokes }) {
 /** @type {(curve: Spot[]) => string} */
 const path = ([start, ...rest]) => `M${start.x} ${start.y}C${rest.map(({ x, y }) => `${x} ${y}`).join(" ")}`;
 
-/** @type {(edge: Edge, curve: import("./layout.js").Curve, taken: import("./layout.js").Box[]) => {line: Child, label: Child}} */
-function drawEdge(edge, curve, taken) {
-  const [a, , , b] = curve, d = path(curve);
+/** @type {(edge: Edge, from: Spot, to: Spot, taken: import("./layout.js").Box[]) => {line: Child, label: Child}} */
+function drawEdge(edge, from, to, taken) {
+  const run = edge.kind === "pair" ? 0 : linkRun, curve = curveBetween(from, { x: to.x - run, y: to.y });
+  const [a, , , b] = curve, d = `${path(curve)}h${run}`;
   const arrows = a.x === b.x ? (a.y < b.y ? "↓↑" : "↑↓") : a.x < b.x ? "→←" : "←→";
   const flows = [{ ...edge.out, arrow: arrows[0], to: edge.to.name, way: "out" }, { ...edge.in, arrow: arrows[1], to: edge.from.name, way: "in" }]
+    // Less than a second's traffic is only in flight.
+    .map((flow) => ({ ...flow, backlog: flow.tone === "ok" && flow.backlog < flow.rate ? 0 : flow.backlog }))
     .filter((flow) => flow.rate > 0 || flow.backlog > 0)
     .map((flow) => ({ ...flow, text: [flow.rate > 0 && rate(flow.rate), flow.backlog > 0 && `${compact(flow.backlog)} waiting`].filter(Boolean).join(" · ") }));
   const moving = flows.filter((flow) => flow.rate > 0);
@@ -67,7 +67,7 @@ function drawEdge(edge, curve, taken) {
   const troubled = edge.tone === "warn" || edge.tone === "bad", indent = troubled ? 27 : 9;
   const rows = flows.map((flow) => `${flow.arrow} ${flow.text}`);
   const size = { width: Math.max(0, ...rows.map((row) => widthOf(row, labelFont))) + indent + 9, height: rows.length * 15 + 8 };
-  const box = rows.length > 0 && placeLabel(curve, size, edge.kind === "pair" ? pairPlaces : linkPlaces, taken);
+  const box = rows.length > 0 && placeLabel(run ? [{ x: b.x + run / 2, y: b.y }] : placesOn(curve), size, taken);
   const label = box && svg("g", { "data-key": key, class: `label ${edge.tone}`, transform: `translate(${box.x} ${box.y})` },
     svg("rect", { rx: 7, ...size }),
     troubled && icon(edge.tone, { x: 8, y: size.height / 2 - 7 }),
@@ -79,7 +79,10 @@ function drawEdge(edge, curve, taken) {
 function drawNode({ name, detail, href, kind, tone, tag }, { x, y }) {
   const left = tone ? 34 : 14, room = nodeSize.width - left - 8;
   const summary = `${kind === "engine" ? "Engine " : ""}${name}${tag ? ` (${tag})` : ""}: ${detail}`;
-  return svg("a", { href, class: `node ${kind} ${tone ?? ""}`, "data-key": `${kind} ${name}`, "aria-label": summary, transform: `translate(${x} ${y})` },
+  return svg("a", {
+    href, class: `node ${kind} ${tone ?? ""}`, "data-key": `${kind} ${name}`, "data-engine": kind === "engine" && name,
+    "aria-label": summary, transform: `translate(${x} ${y})`,
+  },
     svg("title", {}, summary),
     kind === "summary" && svg("rect", { rx: 8, x: 4, y: 4, ...nodeSize }),
     svg("rect", { rx: 8, ...nodeSize }),

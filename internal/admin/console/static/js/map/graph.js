@@ -19,11 +19,14 @@ const maxLinks = 8, maxIndirect = 3, maxPairs = 24;
 /** Up to this many engines are joined even when nothing flows. */
 const maxMeshed = 4;
 
-/** @param {Api.Status} status */
-export function graphOf(status) {
+/**
+ * @param {Api.Status} status
+ * @param {string} [spotlit] an engine whose edges alone are wanted, if the bus is large
+ */
+export function graphOf(status, spotlit) {
   const points = Map.groupBy(status.points, (point) => point.engine);
   const engines = status.engines.map((engine) => engineNode(engine, points.get(engine.name) ?? []));
-  return { engines, pairs: pairsOf(status), spokes: spokesOf(status) };
+  return { engines, pairs: pairsOf(status, spotlit), spokes: spokesOf(status) };
 }
 
 /** @type {(engine: Api.Engine, points: Api.Point[]) => MapNode} */
@@ -34,8 +37,8 @@ function engineNode(engine, points) {
   return { name: engine.name, detail, kind: "engine", tone: toneOf(engine), href: href("points", { engine: engine.name }) };
 }
 
-/** @param {Api.Status} status */
-function pairsOf(status) {
+/** @type {(status: Api.Status, spotlit?: string) => Pair[]} */
+function pairsOf(status, spotlit) {
   const names = status.engines.map((engine) => engine.name), known = new Set(names);
   const links = new Map(status.links.map((link) => [link.bus, link]));
   /** @type {Map<string, Pair>} */
@@ -47,7 +50,8 @@ function pairsOf(status) {
     pairs.set(key, pair);
     return pair.from === from ? pair.out : pair.in;
   }
-  if (names.length <= maxMeshed) for (const a of names) for (const b of names) if (a < b) flow(a, b);
+  const meshed = names.length <= maxMeshed;
+  if (meshed) for (const a of names) for (const b of names) if (a < b) flow(a, b);
   for (const point of status.points) {
     const gateway = point.kind === "link-transmitter" ? links.get(point.destination)?.gateway : undefined;
     if (point.owner && point.owner !== point.engine && known.has(point.owner)) addSender(flow(point.engine, point.owner), point);
@@ -56,7 +60,11 @@ function pairsOf(status) {
   }
   const urgency = (/** @type {Pair} */ pair) => severity(worse(pair.out.tone, pair.in.tone));
   const load = (/** @type {Pair} */ pair) => sum([pair.out, pair.in], (flow) => flow.backlog + flow.rate);
-  return [...pairs.values()].sort((a, b) => urgency(b) - urgency(a) || load(b) - load(a)).slice(0, maxPairs);
+  return [...pairs.values()]
+    .filter((pair) => meshed || (urgency(pair) + load(pair) > 0 && (!spotlit || pair.from === spotlit || pair.to === spotlit)))
+    .sort((a, b) => urgency(b) - urgency(a) || load(b) - load(a))
+    .slice(0, maxPairs)
+    .sort((a, b) => urgency(b) - urgency(a) || byName(a.from, b.from) || byName(a.to, b.to)); // so that labels keep their places
 }
 
 /** @type {(status: Api.Status) => Spoke[]} */
@@ -93,7 +101,8 @@ function linkSpoke(link, indirect) {
   const behind = named.map(({ bus, via }) => ({ ...base, name: bus, detail: `via ${via}` }));
   if (named !== indirect) behind.push({ ...base, name: `${count(indirect.length - named.length)} more`, detail: `via ${link.bus}` });
   const tag = link.kind === "link" ? undefined : linkKind(link.kind).split(" ")[0];
-  const node = { name: link.bus, detail: `Link ${link.state}`, kind: link.kind, tag, tone: toneOf(link), href: linkHref(link.bus) };
+  const detail = link.state === "waiting" ? "Has not dialled in" : `Link ${link.state}`;
+  const node = { name: link.bus, detail, kind: link.kind, tag, tone: toneOf(link), href: linkHref(link.bus) };
   return { node, gateway: link.gateway, out: link.out, in: link.in, down: link.state !== "running", behind };
 }
 

@@ -9,7 +9,10 @@
 
 export const nodeSize = { width: 168, height: 46 };
 const margin = 12, padding = 22, titleHeight = 22;
-const engineGap = 230, linkGap = 220, indirectGap = 44;
+const engineGap = 250, crowdedEngineGap = 400, linkGap = 260, indirectGap = 44, maxBulge = 160;
+
+/** A link ends in a level run of this length, which has room for its label however many links fan out. */
+export const linkRun = 180;
 
 /**
  * Gives each node's top left corner.
@@ -21,18 +24,21 @@ export function layOut({ engines, spokes }) {
   const ordered = spokes.toSorted((a, b) => rowOf(a.gateway) - rowOf(b.gateway));
   const rows = Math.max(...columns.map((column) => column.length));
   const slots = ordered.reduce((n, spoke) => n + Math.max(spoke.behind.length, 1), 0);
-  const enginePitch = rows > 4 ? 56 : 104, slotPitch = slots > 4 ? 56 : 80;
+  const crowded = rows > 4, columnPitch = nodeSize.width + (crowded ? crowdedEngineGap : engineGap);
+  const enginePitch = crowded ? 54 : 104, slotPitch = slots <= rows ? enginePitch : slots > 4 ? 54 : 66;
   const inner = Math.max((rows - 1) * enginePitch, (slots - 1) * slotPitch) + nodeSize.height;
   const top = margin + titleHeight + padding;
   /** @type {(row: number, of: number, pitch: number) => number} */
   const y = (row, of, pitch) => top + (inner - nodeSize.height) / 2 + (row - (of - 1) / 2) * pitch;
 
+  // Where every engine is a gateway, the left column takes no room.
+  const first = margin + padding - (columns[0].length === 0 ? columnPitch - maxBulge : 0);
   /** @type {Map<MapNode, Spot>} */
   const spots = new Map();
   columns.forEach((column, c) => column.forEach((engine, row) => {
-    spots.set(engine, { x: margin + padding + c * (nodeSize.width + engineGap), y: y(row, column.length, enginePitch) });
+    spots.set(engine, { x: first + c * columnPitch, y: y(row, column.length, enginePitch) });
   }));
-  const enginesEnd = margin + padding + columns.length * (nodeSize.width + engineGap) - engineGap;
+  const enginesEnd = first + (columns.length - 1) * columnPitch + nodeSize.width;
   let slot = 0;
   for (const { node, behind } of ordered) {
     const size = Math.max(behind.length, 1), x = enginesEnd + padding + linkGap;
@@ -65,13 +71,13 @@ export function curveBetween(from, to) {
   /** @type {(node: Spot, onRight: boolean) => Spot} */
   const port = (node, onRight) => ({ x: node.x + (onRight ? nodeSize.width : 0), y: node.y + nodeSize.height / 2 });
   const a = port(from, level ? leftmost : from.x < to.x), b = port(to, level ? leftmost : to.x < from.x);
-  const bulge = Math.min(50 + Math.abs(a.y - b.y) / 4, engineGap * 0.7) * (leftmost ? 1 : -1);
-  const x = level ? a.x + bulge : a.x + (b.x - a.x) * 0.4;
+  const bulge = Math.min(50 + Math.abs(a.y - b.y) / 4, maxBulge) * (leftmost ? 1 : -1);
+  const x = level ? a.x + bulge : (a.x + b.x) / 2;
   return [a, { x, y: a.y }, { x, y: b.y }, b];
 }
 
 /** @type {(curve: Curve, t: number) => Spot} */
-export function along(curve, t) {
+function along(curve, t) {
   const weights = [(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t * t * (1 - t), t ** 3];
   return curve.reduce((spot, { x, y }, i) => ({ x: spot.x + x * weights[i], y: spot.y + y * weights[i] }), { x: 0, y: 0 });
 }
@@ -79,13 +85,22 @@ export function along(curve, t) {
 /** @typedef {Spot & {width: number, height: number}} Box */
 
 /**
- * Takes the first place on a curve where a label covers nothing, if there is one.
- * @type {(curve: Curve, size: {width: number, height: number}, places: number[], taken: Box[]) => Box | undefined}
+ * Gives the places on a curve for a label, the best first. Many curves cross in the middle of a wide gap, so there
+ * a label goes near an end, where it is plain whose it is.
+ * @param {Curve} curve
  */
-export function placeLabel(curve, size, places, taken) {
-  const free = places
-    .map((t) => along(curve, t))
-    .flatMap(({ x, y }) => [0.5, 0.1, 0.9].map((share) => ({ x: x - size.width * share, y: y - size.height / 2, ...size })))
+export function placesOn(curve) {
+  const wide = Math.abs(curve[3].x - curve[0].x) >= crowdedEngineGap;
+  return (wide ? [0.13, 0.87, 0.2, 0.8, 0.3, 0.7, 0.4, 0.6, 0.5] : [0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8]).map((t) => along(curve, t));
+}
+
+/**
+ * Takes the first of the places where a label covers nothing, if there is one.
+ * @type {(places: Spot[], size: {width: number, height: number}, taken: Box[]) => Box | undefined}
+ */
+export function placeLabel(places, size, taken) {
+  const free = [0.5, 0.15, 0.85]
+    .flatMap((share) => places.map(({ x, y }) => ({ x: x - size.width * share, y: y - size.height / 2, ...size })))
     .find((box) => !taken.some((other) => overlap(box, other)));
   if (free) taken.push(free);
   return free;

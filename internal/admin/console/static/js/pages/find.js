@@ -1,6 +1,6 @@
 // Where a message waits and why, or what became of it.
 import { explain, get } from "../api.js";
-import { cause } from "../causes.js";
+import { cause, exceptions } from "../causes.js";
 import { h, patch } from "../dom.js";
 import { count, moment, plural, words } from "../format.js";
 import { messageHref, pointHref, remember } from "../routes.js";
@@ -72,9 +72,10 @@ const list = (lines) => h("ul", {}, [...lines].map((line) => h("li", {}, line)))
 /** @param {Api.Sighting[]} sightings */
 function sightingList(sightings) {
   return h("ul", { class: "troubles" }, sightings.toSorted((a, b) => Date.parse(a.time) - Date.parse(b.time)).map((s) => {
-    const why = s.cause ? cause(s.cause) : undefined, name = s.message_id || "No ID";
+    const failed = s.fate === "on-exception-destination";
+    const why = failed ? exceptions : s.cause ? cause(s.cause) : undefined, name = s.message_id || "No ID";
     return h("li", {},
-      state((s.fate === "waiting" && why?.tone) || (fateTones[s.fate] ?? "warn"), s.fate === "on-exception-destination" ? "Exception" : words(s.fate)),
+      state((s.fate === "waiting" && why?.tone) || (fateTones[s.fate] ?? "warn"), failed ? "Exception" : words(s.fate)),
       h("div", {}, s.message ? h("a", { href: messageHref(s.point, s.message.number) }, name) : h("b", {}, name), h("p", {}, s.summary)),
       h("div", { class: "extent" }, s.point && h("a", { href: pointHref(s.point) }, s.point), h("p", {}, moment(s.time))),
       h("p", { class: "remedy" }, why?.remedy));

@@ -44,7 +44,7 @@ export function linkPage(query, closed) {
       figures([["State", state(toneOf(link), words(link.state))], ["Backlog", count(link.out.backlog)], ["Out", rate(link.out.rate)], ["In", rate(link.in.rate)]]),
       link.channels && card("Channels", null, table("Channels", channelColumns, link.channels)),
       card("Transmitters and receivers", null,
-        points.length > 0 ? table("Points", pointColumns, points, (point) => point.id) : empty("Nothing has used this link yet.")),
+        points.length > 0 ? table("Points", pointColumns.filter(({ title }) => title !== "Consumers"), points, (point) => point.id) : empty("Nothing has used this link yet.")),
       indirect.length > 0 && card("Indirect buses", null, facts([[`Via ${bus}`, indirect.join(", ")]])));
   }
   return { title: `Link to ${bus}`, element: h("div", {}, top, body, script), update };

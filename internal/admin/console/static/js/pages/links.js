@@ -18,7 +18,7 @@ const columns = [
   { title: "Backlog", kind: "number", order: (l) => l.out.backlog, cell: (l) => figure(l.out.backlog, count) },
   { title: "Out", kind: "number minor", order: (l) => l.out.rate, cell: (l) => figure(l.out.rate, rate) },
   { title: "In", kind: "number minor", order: (l) => l.in.rate, cell: (l) => figure(l.in.rate, rate) },
-  { title: "Reason", kind: "wide minor", cell: (l) => h("span", { class: "faint", title: l.reason }, l.reason) },
+  { title: "Reason", kind: "wide status minor", cell: (l) => h("span", { class: "faint", title: l.reason }, l.reason) },
 ];
 
 /** @type {(query: URLSearchParams, closed: AbortSignal) => Page} */

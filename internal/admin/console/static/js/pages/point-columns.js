@@ -29,11 +29,11 @@ export const pointColumns = [
     cell: (p) => h("a", { href: pointHref(p.id), title: p.id }, p.destination, " ", h("span", { class: "faint" }, qualifier(p))),
   },
   { title: "Kind", kind: "minor", order: (p) => p.kind, cell: (p) => words(p.kind) },
-  { title: "Engine", kind: "minor", order: (p) => p.engine, cell: (p) => p.engine },
+  { title: "Engine", order: (p) => p.engine, cell: (p) => p.engine },
   { title: "Depth", kind: "number", order: held, cell: (p) => figure(held(p), count) },
   { title: "In", kind: "number minor", order: rateIn, cell: (p) => figure(rateIn(p), rate) },
   { title: "Out", kind: "number minor", order: rateOut, cell: (p) => figure(rateOut(p), rate) },
   { title: "Oldest", kind: "number minor", order: (p) => p.oldest_seconds, cell: (p) => p.oldest_seconds > 0 && duration(p.oldest_seconds) },
   { title: "Consumers", kind: "number minor", order: (p) => p.consumers ?? -1, cell: (p) => p.consumers !== undefined && figure(p.consumers, count) },
-  { title: "Waiting for", kind: "status", order: (p) => severity(causeOf(p)?.tone), cell: pointState },
+  { title: "State", kind: "status", order: (p) => severity(causeOf(p)?.tone), cell: pointState },
 ];

@@ -2,7 +2,7 @@
 import { explain } from "../api.js";
 import { causeOf } from "../causes.js";
 import { h, patch } from "../dom.js";
-import { count, plural, words } from "../format.js";
+import { byName, count, plural, words } from "../format.js";
 import { getStatus, live } from "../live.js";
 import { remember } from "../routes.js";
 import { held } from "../samples.js";
@@ -35,6 +35,7 @@ export function pointsPage(query, closed) {
       // If a poll leaves one of these out, it is empty and still, whatever it was when it was fetched.
       idle = (await getStatus({})).points.map((p) =>
         ({ ...p, depth: 0, in_doubt: 0, oldest_seconds: 0, full: false, cause: undefined, waiting_for: undefined }));
+      idle.sort((a, b) => byName(a.destination, b.destination)); // once, so that sorting at each key or poll has little to do
       failure = "";
     } catch (error) {
       failure = explain(error);

@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { between, clock, plural, words } from "../format.js";
 import { href, linkHref, pointHref } from "../routes.js";
 import { held } from "../samples.js";
-import { isOfLink } from "../traffic.js";
+import { batchInDoubt, isOfLink } from "../traffic.js";
 import { state } from "../ui/parts.js";
 
 /**
@@ -36,14 +36,14 @@ export function troublesOf(status) {
 const isLinkCause = (point) => point.cause === "link-down" || point.cause === "link-stopped";
 
 /** @type {(point: Api.Point) => Trouble} */
-export const pointTrouble = (point) => ({
-  ...cause(point.cause), subject: point.id, href: pointHref(point.id), reason: point.waiting_for,
+const pointTrouble = (point) => ({
+  ...(causeOf(point) ?? cause()), subject: point.id, href: pointHref(point.id), reason: point.waiting_for,
   messages: held(point), since: point.waiting_since, link: isOfLink(point) ? point.destination : undefined,
 });
 
 /** @type {(link: Api.Link) => Trouble} */
 export const linkTrouble = (link) => ({
-  ...cause({ stopped: "link-stopped", unknown: "owner-down" }[link.state] ?? "link-down"),
+  ...cause(batchInDoubt(link) ? "in-doubt" : { stopped: "link-stopped", unknown: "owner-down" }[link.state] ?? "link-down"),
   tone: toneOf(link), subject: `Link to ${link.bus}`, href: linkHref(link.bus), reason: link.reason,
 });
 

@@ -14,13 +14,13 @@ const minSpan = 60_000, maxGap = 20_000;
 /** @type {(title: string, samples: Sample[], series: Series[], now: number) => HTMLElement} */
 export function chart(title, samples, series, now) {
   const span = Math.max(now - (samples[0]?.time ?? now), minSpan);
-  const highest = Math.max(0, ...series.flatMap(({ field }) => samples.map((sample) => sample[field])));
+  const highest = Math.max(0, ...series.flatMap(({ field }) => samples.map((sample) => sample[field] ?? 0)));
   const ceiling = roundUp(highest);
   const x = (/** @type {number} */ time) => (right - ((now - time) / span) * (right - left)).toFixed(1);
   const y = (/** @type {number} */ value) => (bottom - (value / ceiling) * (bottom - top)).toFixed(1);
 
-  const lines = series.map(({ field }) => unbroken(samples).map((run) => {
-    const d = `M${run.map((sample) => `${x(sample.time)} ${y(sample[field])}`).join("L")}h0`;
+  const lines = series.map(({ field }) => unbroken(samples.filter((sample) => field in sample)).map((run) => {
+    const d = `M${run.map((sample) => `${x(sample.time)} ${y(sample[field] ?? 0)}`).join("L")}h0`;
     return [field === "depth" && svg("path", { class: "area", d: `${d}V${bottom}H${x(run[0].time)}z` }), svg("path", { class: `line ${field}`, d })];
   }));
   const key = series.map(({ label, field, now }) => h("span", {},
@@ -32,6 +32,7 @@ export function chart(title, samples, series, now) {
       svg("text", { x: left - 8, y: y(value), dy: 4, "text-anchor": "end" }, compact(value)),
     ]),
     ["end", "middle", "start"].map((anchor, i) => svg("text", { x: x(now - (i * span) / 2), y: height - 7, "text-anchor": anchor }, clock(now - (i * span) / 2))),
+    now - (samples[0]?.time ?? now) < minSpan / 2 && svg("text", { x: left + 12, y: top + 33 }, "Sampled while the console is open"),
     lines));
 }
 

@@ -67,8 +67,10 @@ export function longTable({ label, columns, key, sort, sorted, closed }) {
     if (!step) return;
     event.preventDefault();
     const to = Math.max(Math.min(from + step, rows.length - 1), 0);
-    element.scrollTop = Math.max(Math.min(element.scrollTop, to * rowHeight), (to + 2) * rowHeight - element.clientHeight);
+    const top = Math.max(Math.min(element.scrollTop, to * rowHeight), (to + 2) * rowHeight - element.clientHeight);
+    element.scrollTop = top;
     draw();
+    element.scrollTop = top; // removing the focused row lays the table out while it is short
     body.querySelector(`[aria-rowindex="${to + 2}"]`)?.querySelector("a")?.focus({ preventScroll: true });
   }
 
