@@ -11,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"busway/internal/admin/api"
+	"busway/internal/admin/console"
 )
 
 // Handler returns the HTTP API.
@@ -37,6 +38,7 @@ func (a *Admin) Handler() http.Handler {
 	health := a.health()
 	mux.HandleFunc("GET /healthz", health.serveLive)
 	mux.HandleFunc("GET /readyz", health.serveReady)
+	mux.Handle("/", console.Handler())
 	return guard(mux)
 }
 
