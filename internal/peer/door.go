@@ -89,7 +89,7 @@ func (d *Door) addressesOf(peer engine.Peer) ([]string, error) {
 	bus, self := d.Engine.Bus(), d.Engine.Name()
 	if !peer.Foreign {
 		if other := bus.Engine(peer.Name); other != nil && peer.Name != d.Engine.Self.Name {
-			return []string{other.Address}, nil
+			return other.Addresses, nil
 		}
 		return nil, fmt.Errorf("the bus file of %s has no other engine named %q", self, peer.Name)
 	}

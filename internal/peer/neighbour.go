@@ -3,12 +3,9 @@ package peer
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"sync"
 	"time"
 
-	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
 	"busway/internal/engine"
 	"busway/internal/topology"
@@ -178,26 +175,6 @@ func (n *neighbour) keepOpen(ctx context.Context, properties wire.Map, attach fu
 	}
 }
 
-// Serve serves an accepted connection from an engine until it ends. It returns an error if it refuses it.
-func (d *Door) Serve(conn *amqp.Conn) error {
-	g, err := readGreeting(conn.Peer().Properties)
-	var n *neighbour
-	if err == nil {
-		n, err = d.neighbour(d.peerOf(g))
-	}
-	if err != nil {
-		conn.Refuse(wire.Errorf(wire.CondNotAllowed, "%v", err))
-		return err
-	}
-	if n.stopped() {
-		conn.Refuse(n.stoppedError())
-		return engine.ErrLinkStopped
-	}
-	conn.Offer(nil, d.greeting().properties())
-	n.serve(&connection{Conn: conn, door: d, remote: g})
-	return nil
-}
-
 // serve makes c the connection in use, unless a better one is, and serves it until it ends.
 func (n *neighbour) serve(c *connection) {
 	log := n.door.Engine.Log
@@ -241,48 +218,6 @@ func (n *neighbour) prefers(old, next *connection) bool {
 	return old.remote.run == next.remote.run && old.dialled != next.dialled && old.dialled == (self < n.peer.Name)
 }
 
-// dial dials whenever there is no connection, trying the addresses in turn.
-func (n *neighbour) dial(ctx context.Context) {
-	var backoff time.Duration
-	for ctx.Err() == nil {
-		s := n.state()
-		if s.conn != nil {
-			backoff = 0
-			select {
-			case <-s.changed:
-			case <-ctx.Done():
-			}
-			continue
-		}
-		if start := n.door.Engine.Clock(); n.dialOnce(ctx) {
-			// One that is answered and then closed at once must not be redialled in a tight loop.
-			if backoff = min(backoff, briefBackoff); n.door.Engine.Clock().Sub(start) > briefBackoff {
-				backoff = 0
-			}
-		}
-		backoff = n.door.Engine.Pause(ctx, backoff, n.state().changed)
-	}
-}
-
-// dialOnce serves the first address that answers, and reports whether one did.
-func (n *neighbour) dialOnce(ctx context.Context) bool {
-	var failures []error
-	for _, address := range n.addresses {
-		c, err := n.connect(ctx, address)
-		if err != nil {
-			failures = append(failures, fmt.Errorf("dial %s: %w", address, engine.Plainly(err)))
-			continue
-		}
-		n.serve(c)
-		return true
-	}
-	reason := strings.ReplaceAll(errors.Join(failures...).Error(), "\n", "; ")
-	if was := n.state().reason; n.replace(nil, nil, reason) && was != reason && ctx.Err() == nil {
-		n.door.Engine.Log.Warn("cannot connect; trying again", "to", n.peer.String(), "reason", reason)
-	}
-	return false
-}
-
 func (n *neighbour) ending() *wire.Error {
 	if errors.Is(context.Cause(n.ctx), errReloaded) {
 		return wire.Errorf(wire.CondConnectionForced, "%v", errReloaded)
@@ -293,29 +228,4 @@ func (n *neighbour) ending() *wire.Error {
 // Stopping is the error with which an engine closes its connections as it stops.
 func Stopping(e *engine.Engine) *wire.Error {
 	return wire.Errorf(wire.CondConnectionForced, "%s is stopping", e.Name())
-}
-
-func (n *neighbour) connect(ctx context.Context, address string) (*connection, error) {
-	d := n.door
-	ctx, cancel := context.WithTimeout(ctx, engine.DialTimeout)
-	defer cancel()
-	socket, err := d.Dial(ctx, address)
-	if err != nil {
-		return nil, err
-	}
-	conn, err := amqp.Connect(ctx, socket, amqp.Config{
-		ContainerID: d.Engine.Name(), IdleTimeout: d.Engine.Bus().IdleTimeout, Properties: d.greeting().properties(),
-	})
-	if err != nil {
-		return nil, err
-	}
-	g, err := readGreeting(conn.Peer().Properties)
-	if err == nil && d.peerOf(g) != n.peer {
-		err = fmt.Errorf("%s answers there, not %s", g.Source, n.peer.Name)
-	}
-	if err != nil {
-		conn.Close(wire.Errorf(wire.CondNotAllowed, "%v", err))
-		return nil, err
-	}
-	return &connection{Conn: conn, door: d, remote: g, dialled: true}, nil
 }

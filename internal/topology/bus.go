@@ -45,11 +45,13 @@ type Bus struct {
 // An Engine is one messaging engine of a bus.
 type Engine struct {
 	Name      string
-	Address   string // where clients and other engines reach it
-	Listen    string // where it binds; never empty for an engine that is being run
-	Admin     string // "" if it has no admin listener
-	MaxMemory int64  // bytes of messages that it may hold in memory
-	Draining  bool   // it takes no new work, and hands on what it has
+	Address   string   // where clients and other engines reach it
+	Addresses []string // Address, and then those of its standbys
+	Store     string   // a PostgreSQL URL, which may hold a password; "" for the embedded store. Only the engine itself can rely on it
+	Listen    string   // where it binds; never empty for an engine that is being run
+	Admin     string   // "" if it has no admin listener
+	MaxMemory int64    // bytes of messages that it may hold in memory
+	Draining  bool     // it takes no new work, and hands on what it has
 }
 
 // A Queue is the definition of one queue, or of all those that match a pattern. That of a topic space is a

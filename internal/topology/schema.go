@@ -48,9 +48,8 @@ type engineSpec struct {
 	Admin     endpoint   `key:"admin"`
 	MaxMemory byteSize   `key:"max-memory" default:"48MiB" min:"1MiB"`
 
-	Draining flag `key:"draining"`
-
-	_ struct{} `later:"store"`
+	Store    reference `key:"store"`
+	Draining flag      `key:"draining"`
 }
 
 type clusterSpec struct {
@@ -211,7 +210,7 @@ var defaultQueue = withDefaults[queueSpec]().queue()
 
 func (s *engineSpec) engine() *Engine {
 	e := &Engine{Name: string(s.Name), Listen: string(s.Listen), Admin: string(s.Admin), MaxMemory: int64(s.MaxMemory),
-		Draining: bool(s.Draining)}
+		Draining: bool(s.Draining), Addresses: texts(s.Address), Store: string(s.Store)}
 	if len(s.Address) > 0 {
 		e.Address = string(s.Address[0])
 	}
