@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"time"
@@ -77,6 +79,7 @@ func report(parts []part[[]string], success, failure string) api.Report {
 
 // A backupStep is one of the three that every engine finishes before any starts the next.
 type backupStep struct {
+	Number         int // of the backup
 	Hold, Snapshot bool
 	Dir            string // for the last; "" gives up
 }
@@ -86,8 +89,8 @@ func (a *Admin) Backup(ctx context.Context, b api.Backup) (api.Report, error) {
 	if !filepath.IsAbs(b.Dir) {
 		return api.Report{}, fmt.Errorf("%q is not an absolute path", b.Dir)
 	}
-	failures := map[string]error{}
-	for _, step := range []backupStep{{Hold: true}, {Snapshot: true}} {
+	number, failures := 1+rand.IntN(math.MaxInt32), map[string]error{}
+	for _, step := range []backupStep{{Number: number, Hold: true}, {Number: number, Snapshot: true}} {
 		brief, cancel := context.WithTimeout(ctx, changeTimeout)
 		for _, p := range backupCall.everywhere(brief, a, step) {
 			failures[p.engine] = cmp.Or(failures[p.engine], p.err)
@@ -95,7 +98,7 @@ func (a *Admin) Backup(ctx context.Context, b api.Backup) (api.Report, error) {
 		cancel()
 	}
 	parts := onEach(a, func(name string) ([]string, error) {
-		last := backupStep{Dir: b.Dir}
+		last := backupStep{Number: number, Dir: b.Dir}
 		if failures[name] != nil {
 			last.Dir = ""
 		}
@@ -106,24 +109,37 @@ func (a *Admin) Backup(ctx context.Context, b api.Backup) (api.Report, error) {
 		"The backup is not whole: an engine's store is missing from it."), nil
 }
 
+var errOutOfStep = errors.New("its snapshot was not taken in step with the others'; try again")
+
 func (a *Admin) backUpOwn(ctx context.Context, step backupStep) (lines []string, err error) {
-	switch e := a.Engine; {
-	case step.Hold:
-		e.Do(e.HoldForBackup)
-	case step.Snapshot:
-		held := false
-		err = a.Host.Snapshot(ctx)
-		if e.Do(func() { held = e.HeldForBackup() }); err == nil && !held {
-			err = errors.New("its snapshot was not taken in step with the others'; try again")
-		}
-	default:
-		e.Do(e.EndBackupHold)
-		dir, err := a.Host.KeepSnapshot(ctx, step.Dir)
-		if err != nil || dir == "" {
-			return nil, err
-		}
-		a.audit(ctx, "backup", "to", dir)
-		return []string{dir}, nil
+	e := a.Engine
+	held := func() (err error) {
+		e.Do(func() {
+			if !e.HeldForBackup(step.Number) {
+				err = errOutOfStep
+			}
+		})
+		return err
 	}
-	return nil, err
+	switch {
+	case step.Hold:
+		e.Do(func() { err = e.HoldForBackup(step.Number) })
+		return nil, err
+	case step.Snapshot:
+		if err = held(); err == nil {
+			err = cmp.Or(a.Host.Snapshot(ctx), held())
+		}
+		return nil, err
+	}
+	var underWay bool
+	if e.Do(func() { underWay = e.EndBackupHold(step.Number) }); !underWay {
+		return nil, errOutOfStep
+	}
+	defer e.Do(e.EndBackup)
+	dir, err := a.Host.KeepSnapshot(ctx, step.Dir)
+	if err != nil || dir == "" {
+		return nil, err
+	}
+	a.audit(ctx, "backup", "to", dir)
+	return []string{dir}, nil
 }

@@ -70,6 +70,7 @@ func (a *Admin) findHere(ctx context.Context, q api.FindQuery) (f api.Findings, 
 	if err = cmp.Or(err, decodePlace(q.After, &place)); err != nil {
 		return f, err
 	}
+	filter.Thorough = true
 	if before := place.Points.Scanned; !place.Points.End {
 		place.Points, err = a.Engine.Survey(ctx, "", filter, place.Points, func(found []engine.Found) int {
 			used := min(len(found), maxSightings-len(f.Sightings))

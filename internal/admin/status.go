@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"busway/internal/admin/api"
 	"busway/internal/engine"
 )
@@ -116,7 +118,7 @@ func judgeDraining(status *api.Status) {
 		}
 		for _, p := range status.Points {
 			if p.Owner == e.Name && p.Depth+p.InDoubt > 0 {
-				e.Left = append(e.Left, fmt.Sprintf("%s has %d messages for it", p.ID, p.Depth+p.InDoubt))
+				e.Left = append(e.Left, p.ID+" has "+english.Plural(int(p.Depth+p.InDoubt), "message", "")+" for it")
 			}
 		}
 		if len(e.Left) == 0 {

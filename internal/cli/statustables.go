@@ -114,6 +114,8 @@ func writePartial(out *bytes.Buffer, s api.Status) {
 func withReason(state, reason string) string {
 	if reason == "" {
 		return state
+	} else if strings.HasPrefix(reason, state+" ") {
+		return reason
 	}
 	return state + ": " + reason
 }
@@ -132,7 +134,7 @@ func pointNotes(p api.Point, now time.Time) string {
 		notes = append(notes, fmt.Sprintf("%d IN DOUBT", p.InDoubt))
 	}
 	if p.WaitingFor != "" {
-		notes = append(notes, "waiting: "+p.WaitingFor)
+		notes = append(notes, withReason("waiting", p.WaitingFor))
 	}
 	if p.Consumers != nil && !strings.Contains(p.WaitingFor, "no consumer") {
 		notes = append(notes, counted(*p.Consumers, "consumer"))

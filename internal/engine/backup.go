@@ -2,33 +2,59 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"busway/internal/list"
 	"busway/internal/store"
 )
 
-// maxBackupHold is how long an engine keeps what it has sent, for the others to take their snapshots.
-const maxBackupHold = 30 * time.Second
+const (
+	// maxBackupHold is how long an engine keeps what it has sent, for the others to take their snapshots.
+	maxBackupHold = 30 * time.Second
+	// backupAbandoned is how long after its start a backup that is not yet copying makes way for another.
+	backupAbandoned = time.Minute
+)
 
-// HoldForBackup has the engine keep the messages that other engines confirm, until EndBackupHold. While all engines do
-// that, their snapshots have every message at least once between them, whenever each is taken.
-func (e *Engine) HoldForBackup() {
-	e.backups++
-	this := e.backups
+var errOtherBackup = errors.New("another backup is under way; try again when that has ended")
+
+// HoldForBackup starts a backup, whose number is above 0. The engine keeps the messages that other engines confirm,
+// until EndBackupHold. While all engines do that, their snapshots have every message at least once between them,
+// whenever each is taken. Backups would share the hold and the snapshot, so there is one at a time.
+func (e *Engine) HoldForBackup(number int) error {
+	if e.backups != 0 {
+		return errOtherBackup
+	}
+	e.backups = number
 	e.setBackupHold(true)
 	e.After(maxBackupHold, func() {
-		if e.backups == this {
-			e.EndBackupHold()
+		if e.backups == number {
+			e.setBackupHold(false)
 		}
 	})
+	e.After(backupAbandoned, func() {
+		if e.backups == number {
+			e.EndBackup()
+		}
+	})
+	return nil
 }
 
-// HeldForBackup reports whether the hold is still in force.
-func (e *Engine) HeldForBackup() bool { return e.backupHold }
+// HeldForBackup reports whether a backup's hold is still in force.
+func (e *Engine) HeldForBackup(number int) bool { return e.backups == number && e.backupHold }
 
-// EndBackupHold acts on the confirmations that have come meanwhile.
-func (e *Engine) EndBackupHold() { e.setBackupHold(false) }
+// EndBackupHold acts on the confirmations that have come meanwhile, if the backup is still the one under way. It may
+// then take as long as it needs to copy, and must call EndBackup.
+func (e *Engine) EndBackupHold(number int) (underWay bool) {
+	if underWay = e.backups == number; underWay {
+		e.backups = -number
+		e.setBackupHold(false)
+	}
+	return underWay
+}
+
+// EndBackup lets another backup start.
+func (e *Engine) EndBackup() { e.backups = 0 }
 
 func (e *Engine) setBackupHold(hold bool) {
 	e.backupHold = hold

@@ -39,17 +39,15 @@ const (
 	// maxReasons is how many different reasons one point gives for waiting.
 	maxReasons = 3
 
-	notDue = "their delivery time has not come"
+	notDue         = "their delivery time has not come"
+	outcomeUnknown = "a transaction has consumed messages, and the store or engine that knew its outcome is gone"
 )
 
 func (e *Engine) stalled(p *PointStatus) bool { return e.Now()-p.StillSince() >= stallTime }
 
-// queueCause explains a queue, mediation point or subscription that has messages.
+// queueCause explains a queue, mediation point or subscription that has messages, apart from those in doubt.
 func (e *Engine) queueCause(p *PointStatus) (Cause, string) {
 	q := p.queue
-	if p.InDoubt > 0 {
-		return InDoubt, "a transaction has consumed messages, and the store or engine that knew its outcome is gone"
-	}
 	if p.Kind != Subscription {
 		route, err := e.Bus().ResolveFinal("", q.Name)
 		switch {

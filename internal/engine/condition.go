@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/dustin/go-humanize/english"
 )
 
 // maxLeft is how many things a draining engine lists as left.
@@ -27,7 +29,7 @@ func (e *Engine) Condition(points []PointStatus) Condition {
 		return c
 	}
 	if c.Left = e.Bus().Duties(e.Self.Name); c.Connections > 0 {
-		c.Left = append(c.Left, fmt.Sprintf("%d applications are connected", c.Connections))
+		c.Left = append(c.Left, english.Plural(c.Connections, "application is", "applications are")+" connected")
 	}
 	for _, s := range e.subscriptions {
 		if s.Subscription.Name != "" && !s.left {
@@ -36,7 +38,7 @@ func (e *Engine) Condition(points []PointStatus) Condition {
 	}
 	for i := range points {
 		if p := &points[i]; p.Depth+p.InDoubt > 0 {
-			c.Left = append(c.Left, fmt.Sprintf("%s has %d messages", p.ID, max(p.Depth, p.InDoubt)))
+			c.Left = append(c.Left, p.ID+" has "+english.Plural(int(max(p.Depth, p.InDoubt)), "message", ""))
 		}
 	}
 	if slices.Sort(c.Left); len(c.Left) > maxLeft {

@@ -18,7 +18,7 @@ var (
 // Except puts a message on an exception destination, marked with what went wrong. The engine's own, which only the
 // disk limits, takes it if destination is "" or cannot.
 func (e *Engine) Except(m *message.Message, x message.Exception, destination string) {
-	e.set.Record(history.Event{Fate: history.Failed, Point: x.Destination, Detail: x.Text}, m)
+	e.set.Record(history.Event{Fate: history.Failed, Point: e.failedAt(x), Detail: x.Text}, m)
 	m.MarkException(x, e.Now())
 	m.Served, m.Moved = "", true
 	if destination != "" && e.exceptTo(destination, *m) {
@@ -26,6 +26,18 @@ func (e *Engine) Except(m *message.Message, x message.Exception, destination str
 	}
 	m.Arrived, m.Target = e.Now(), ""
 	e.queue(topology.ExceptionDestination(e.Self.Name)).Append(m, true)
+}
+
+// failedAt returns the ID of the point that an exception's message was on or bound for, or its address if there is none.
+func (e *Engine) failedAt(x message.Exception) string {
+	if id, ok := retrySubscription(x.Retry); ok && e.subscriptions[subscriptionQueue(id)] != nil {
+		return e.subscriptions[subscriptionQueue(id)].queue.Quota.Point
+	}
+	a, _ := topology.ParseAddress(strings.TrimPrefix(x.Retry, finalRetry))
+	if route, err := e.Bus().ResolveFinal(a.Bus, a.Destination); err == nil {
+		return e.pointOn(&route, "")
+	}
+	return x.Destination
 }
 
 func (e *Engine) exceptTo(destination string, m message.Message) bool {

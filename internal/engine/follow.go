@@ -195,8 +195,20 @@ func (f *followingFeed) Err() error { return cmp.Or(f.err, f.current.Err()) }
 func (f *followingFeed) Close(how point.Leaving, unsubscribe bool, done func(error)) {
 	delete(f.engine.feeds, f)
 	f.ready = nil
+	if closed := done; unsubscribe && f.place.suspended && f.request.Subscription.Durable {
+		done = func(error) { f.unsubscribeAtHome(closed) }
+	}
 	f.each(done, func(feed *followedFeed, done func(error)) { feed.Close(how, unsubscribe && feed == f.current, done) })
 	f.retired = nil
+}
+
+// unsubscribeAtHome attaches for a moment, since a suspended consumer has no hold on its subscription.
+func (f *followingFeed) unsubscribeAtHome(done func(error)) {
+	e := f.engine
+	var feed Feed
+	feed = e.openAt(e.homeOf(f.request.Subscription), f.request, func() {}, func(_ remote.Spec, refusal error) {
+		e.After(0, func() { feed.Close(point.Orderly, true, func(err error) { done(cmp.Or(refusal, err)) }) })
+	})
 }
 
 func (f *followingFeed) each(done func(error), start func(*followedFeed, func(error))) {

@@ -81,6 +81,9 @@ func (e *Engine) successor(p *PointStatus, m message.Message) (*Outgoing, error)
 				to = *s.MovedTo
 			}
 		})
+		if to.Engine == "" {
+			return nil, errNoRetry // it has just ended
+		}
 		return e.toAudience(p.Destination, &audience{direct: []addressee{to}}, m), nil
 	}
 	route, ok := e.successorOf(p.queue.Name)

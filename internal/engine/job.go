@@ -70,6 +70,7 @@ type onward struct {
 func (e *Engine) Work(ctx context.Context, job Job, p *Progress) (err error) {
 	s := &jobStep{Job: job, Progress: p, engine: e, detail: "by " + job.By, wake: newSignal()}
 	s.retry.Run, p.Waiting = s.wake.raise, ""
+	job.Filter.Thorough = !job.DryRun && job.Action != handOver // a dry run would count twice, and a handover comes again
 	if job.Action == Move {
 		if s.route, err = e.ResolveTarget(job.To, false); err != nil {
 			return err
@@ -162,7 +163,7 @@ func (s *jobStep) act(f *Found, to onward) bool {
 		full, err := e.obstacle(o)
 		if err != nil {
 			return s.skip(err.Error())
-		} else if own := f.Point.queue != nil && full == &f.Point.queue.Quota; full != nil && !own && !s.DryRun {
+		} else if full != nil && !f.Point.limitedBy(full) && !s.DryRun {
 			e.set.Room(full, 0, &s.retry)
 			s.Waiting = "there is no room for it in " + o.Route.Destination + ", or on the way there"
 			return false
@@ -172,6 +173,11 @@ func (s *jobStep) act(f *Found, to onward) bool {
 		s.apply(f.shelf, entry, state, to.Outgoing)
 	}
 	return true
+}
+
+// limitedBy reports whether a quota is the point's own, in which a message that leaves makes room for itself.
+func (p *PointStatus) limitedBy(q *list.Quota) bool {
+	return p.queue != nil && q == &p.queue.Quota || p.backlog != nil && q == &p.backlog.Waiting
 }
 
 func (s *jobStep) refusal(shelf *shelf, entry *list.Entry, state State) string {

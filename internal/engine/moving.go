@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"busway/internal/remote"
 )
@@ -17,7 +18,10 @@ import (
 //  3. Withdrawn: it tells every engine to forget the old subscription. Each then addresses its copies to the successor,
 //     and marks any other copy that comes here as served, so a publication takes exactly one of the two ways.
 //
-// The old subscription stays, to pass on whatever was on its way.
+// The old subscription stays, to pass on whatever was on its way, for as long as it has a successor.
+
+// followWithin is how long a successor that is not durable waits for the consumers of the subscription that it was.
+const followWithin = time.Minute
 
 // moveSubscriptions takes each subscription that should move one step further. Once a second is often enough.
 func (e *Engine) moveSubscriptions() {
@@ -30,11 +34,18 @@ func (e *Engine) moveSubscriptions() {
 		}
 	}
 	for s := range e.moving {
-		if !s.left && !s.busy && (!s.Adopted || s.caughtUp || s.Withdrawn || s.queue.Quota.Depth == 0) {
+		if s.left && !e.hasSuccessor(s) {
+			e.unsubscribe(s)
+		} else if !s.left && !s.busy && (!s.Adopted || s.caughtUp || s.Withdrawn || s.queue.Quota.Depth == 0) {
 			s.busy = true
 			e.journal.WhenDurable(func() { e.moveOn(s, func() { s.busy = false }) })
 		}
 	}
+}
+
+func (e *Engine) hasSuccessor(s *subscription) bool {
+	here, elsewhere := e.named[s.Subscription], e.namedElsewhere[s.Subscription]
+	return here != nil && slices.Contains(here.Ancestors, s.ID) || elsewhere != nil && slices.Contains(elsewhere.Ancestors, s.ID)
 }
 
 func (e *Engine) moveOn(s *subscription, done func()) {
@@ -42,7 +53,10 @@ func (e *Engine) moveOn(s *subscription, done func()) {
 	switch {
 	case s.deleted:
 	case !s.Adopted && home == nil:
-		s.MovedTo.Engine = e.Bus().SubscriptionHome // the first choice has left the bus
+		// The engine chosen has left the bus. The move starts afresh, if this one is still draining.
+		s.MovedTo = nil
+		delete(e.moving, s)
+		e.saveSubscription(s)
 		done()
 	case !s.Adopted:
 		successor := storedSubscription{Spec: s.Spec, ID: s.MovedTo.ID, Space: s.Space, Topic: s.Topic, Ancestors: append(slices.Clone(s.Ancestors), s.ID)}
@@ -90,13 +104,24 @@ func (e *Engine) adopt(record []byte, done func(error)) {
 		e.addSubscription(s, e.spaceOf(s))
 		e.saveSubscription(s)
 		e.demand(s.interest(), func() {})
-		e.feedsStale = true
+		if e.feedsStale = true; !s.Subscription.Durable {
+			e.endIfAbandoned(s)
+		}
 	}
 	if err != nil {
 		done(err)
 		return
 	}
 	e.journal.WhenDurable(func() { e.askAll(interested(s.interest()), done) })
+}
+
+// endIfAbandoned is for a successor whose last consumer may have left before it could follow.
+func (e *Engine) endIfAbandoned(s *subscription) {
+	e.After(followWithin, func() {
+		if !s.deleted && s.MovedTo == nil && s.queue.Consumers() == 0 {
+			e.unsubscribe(s)
+		}
+	})
 }
 
 // DeleteSubscription deletes the subscription that a point is, unless dryRun, and returns how many messages it has.

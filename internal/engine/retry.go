@@ -46,15 +46,21 @@ func DescribeRetry(retry string) string {
 	return address
 }
 
+// retrySubscription returns the ID of the subscription that a Retry names, if it names one.
+func retrySubscription(retry string) (id uint64, ok bool) {
+	text, ok := strings.CutPrefix(retry, subscriptionRetry)
+	text, _, _ = strings.Cut(text, " ")
+	id, _ = strconv.ParseUint(text, 16, 64)
+	return id, ok
+}
+
 // again readies an exception message to go where it was first going. It must be called outside Do.
 func (e *Engine) again(m message.Message) (o *Outgoing, err error) {
 	_, retry := m.Exception()
 	m.UnmarkException()
 	o = &Outgoing{Route: new(topology.Route), Message: m}
-	if id, ok := strings.CutPrefix(retry, subscriptionRetry); ok {
-		id, _, _ = strings.Cut(id, " ")
-		number, _ := strconv.ParseUint(id, 16, 64)
-		if o = e.forSubscription(number, m); o == nil {
+	if id, ok := retrySubscription(retry); ok {
+		if o = e.forSubscription(id, m); o == nil {
 			return nil, fmt.Errorf("%s no longer exists", DescribeRetry(retry))
 		}
 		return o, nil

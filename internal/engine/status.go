@@ -74,14 +74,33 @@ type MessageRequest struct {
 	Since              int64
 }
 
-// Points describes every message point of the engine, in no order.
-func (e *Engine) Points() []PointStatus {
+// pinsInDoubt counts each queue's messages whose transaction's outcome nobody knows.
+func (e *Engine) pinsInDoubt() map[*point.Queue]int64 {
 	inDoubt := map[*point.Queue]int64{}
 	for _, p := range e.pins {
 		for i := 0; p.orphaned && i < len(p.claims); i++ {
 			inDoubt[p.claims[i].Queue]++
 		}
 	}
+	return inDoubt
+}
+
+// pointsWith returns points among which is the one with an ID, if that exists. A handover asks this for each of its
+// queues and subscriptions, so it must not describe them all.
+func (e *Engine) pointsWith(id string) []PointStatus {
+	name := strings.TrimSuffix(strings.TrimPrefix(id, string(QueuePoint)+":"), ":"+e.Self.Name)
+	if q := e.queues[name]; q != nil && q.Quota.Point == id {
+		return []PointStatus{e.withQueue(e.queuePoint(name), q, e.pinsInDoubt()[q])}
+	}
+	if s := e.subscriptions[id[strings.LastIndexByte(id, ':')+1:]]; s != nil && s.queue.Quota.Point == id {
+		return []PointStatus{e.withQueue(e.subscriptionPoint(s), s.queue, e.pinsInDoubt()[s.queue])}
+	}
+	return e.Points()
+}
+
+// Points describes every message point of the engine, in no order.
+func (e *Engine) Points() []PointStatus {
+	inDoubt := e.pinsInDoubt()
 	points := make([]PointStatus, 0, len(e.queues)+len(e.temporaryQueues)+len(e.subscriptions)+len(e.outbound))
 	for _, queues := range []map[string]*point.Queue{e.queues, e.temporaryQueues} {
 		for _, q := range queues {
@@ -172,6 +191,19 @@ func (e *Engine) remotePoint(destination, owner string) PointStatus {
 	return e.identified(p, owner)
 }
 
+// pointOn returns the ID of this engine's point for a route. owner is the engine chosen for a message, if one has been.
+func (e *Engine) pointOn(route *topology.Route, owner string) string {
+	switch owner = cmp.Or(owner, route.Owner, e.Self.Name); {
+	case route.Link != nil:
+		return e.identified(PointStatus{Kind: LinkTransmitter, Destination: route.NextHop}).ID
+	case owner != e.Self.Name:
+		return e.remotePoint(route.Destination, owner).ID
+	case route.Publish:
+		return e.identified(PointStatus{Kind: PublicationPoint, Destination: route.Destination}).ID
+	}
+	return e.queuePoint(route.Destination).ID
+}
+
 func (p *PointStatus) count(q *list.Quota) {
 	p.Added, p.Removed, p.Expired = p.Added+q.Added(), p.Removed+q.Retired, p.Expired+q.Expired
 	p.LastRemoved, p.MaxDepth, p.Full = max(p.LastRemoved, q.LastRetired), max(p.MaxDepth, q.MaxDepth), p.Full || q.Full()
@@ -179,7 +211,9 @@ func (p *PointStatus) count(q *list.Quota) {
 
 func (e *Engine) withQueue(p PointStatus, q *point.Queue, inDoubt int64) PointStatus {
 	p.queue, p.Depth, p.Bytes, p.InDoubt, p.Oldest, p.Consumers = q, q.Quota.Depth, q.Quota.Bytes, inDoubt, q.Oldest(), q.Consumers()
-	if p.count(&q.Quota); p.Depth > 0 {
+	if p.count(&q.Quota); inDoubt > 0 {
+		p.Cause, p.WaitingFor = InDoubt, outcomeUnknown
+	} else if p.Depth > 0 {
 		p.Cause, p.WaitingFor = e.queueCause(&p)
 	}
 	e.addLimits(&p)

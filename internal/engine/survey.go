@@ -23,6 +23,8 @@ const (
 	surveyedAtOnce = 512
 	// countedDepth is the depth up to which a search walks a list that has an index, to count the messages ahead.
 	countedDepth = 10_000
+	// maxCatchUps is how often a delayed message can be renumbered: once for each stage of its delay.
+	maxCatchUps = 5
 )
 
 // A State is what is happening to a message on a point.
@@ -47,6 +49,8 @@ type Filter struct {
 	Numbers  []uint64 // in order
 	Selector *selector.Selector
 	Doubtful bool
+	// Thorough has a survey catch up with delayed messages that are renumbered while it goes on. It may then give one twice.
+	Thorough bool
 }
 
 // PicksID reports whether a bare message ID fits.
@@ -87,6 +91,11 @@ type Bookmark struct {
 	Total   int64  // how many the points had when it began
 	Traffic uint64 // the engine's count at the end of a full page, since one page is too short to notice traffic in
 	End     bool
+
+	// A thorough survey of delayed messages goes on to catch up: with what has been numbered since, but had arrived before.
+	Began    int64 // 0 if there is no need
+	CatchUps int
+	Floor    uint64 // the last number that earlier passes covered
 }
 
 // A Found is a message on a point.
@@ -118,6 +127,10 @@ func (f *Found) Cause() (Cause, string) {
 	switch s := f.shelf; {
 	case f.State == StateInDoubt && s.lane.List != nil:
 		return InDoubt, "it was sent to a store that has since been wiped or restored, and may have arrived there"
+	case f.State == StateInDoubt:
+		return InDoubt, outcomeUnknown
+	case f.State == StatePinned:
+		return InTransaction, "a transaction on another engine has consumed it, and has not said how that ended"
 	case f.State == StateDelayed:
 		return Delayed, "its delivery time has not come"
 	case f.State == StateDelivered && f.Point.Cause != Blocked && f.Point.Cause != InTransaction:
@@ -130,12 +143,13 @@ func (f *Found) Cause() (Cause, string) {
 
 // A shelf is one list of a point.
 type shelf struct {
-	point *PointStatus
-	list  *list.List
-	lane  stream.Shelf // unless it is a queue's
-	rank  int64        // orders a point's lists: what is in doubt, then by priority, then what is delayed by its time
-	ahead int64        // the messages of a queue's higher priorities
-	held  string
+	point   *PointStatus
+	list    *list.List
+	lane    stream.Shelf // unless it is a queue's
+	rank    int64        // orders a point's lists: what is in doubt, then by priority, then what is delayed by its time
+	ahead   int64        // the messages of a queue's higher priorities
+	held    string
+	delayed bool
 }
 
 func (s *shelf) compare(b *Bookmark) int {
@@ -160,7 +174,7 @@ func (p *PointStatus) shelves() (shelves []*shelf) {
 	}
 	if p.queue != nil {
 		p.queue.Lists(func(l *list.List, priority uint8, opens int64) {
-			shelves = append(shelves, &shelf{point: p, list: l, rank: cmp.Or(opens, rankOf(priority))})
+			shelves = append(shelves, &shelf{point: p, list: l, rank: cmp.Or(opens, rankOf(priority)), delayed: opens != 0})
 		})
 	}
 	slices.SortFunc(shelves, func(a, b *shelf) int { return a.compare(b.start()) })
@@ -212,7 +226,7 @@ func (e *Engine) Survey(ctx context.Context, pointID string, f Filter, from Book
 	if e.Do(func() { err = s.open(pointID) }); err != nil {
 		return from, err
 	}
-	for pace := e.NewPace(); len(s.shelves) > 0; {
+	for pace := e.NewPace(); s.hasMore(pointID); {
 		var waits bool
 		e.Do(func() { waits = s.collect() })
 		picked := slices.DeleteFunc(s.lot, func(found Found) bool { return !f.picks(&found) })
@@ -232,17 +246,33 @@ func (e *Engine) Survey(ctx context.Context, pointID string, f Filter, from Book
 			break
 		}
 	}
-	s.at.End = len(s.shelves) == 0
+	s.at.End = !s.hasMore(pointID)
 	return s.at, context.Cause(ctx)
 }
 
+// hasMore starts another pass if the last has ended, and may have missed a delayed message.
+func (s *survey) hasMore(pointID string) bool {
+	for at := &s.at; len(s.shelves) == 0 && at.Began != 0 && at.CatchUps < maxCatchUps; {
+		s.engine.Do(func() {
+			at.CatchUps, at.Floor, at.Horizon, at.Point = at.CatchUps+1, at.Horizon-1, s.engine.set.LastSeq()+1, ""
+			if at.Horizon == at.Floor+1 || s.open(pointID) != nil {
+				at.Began = 0 // nothing has been numbered, or the point has gone
+			}
+		})
+	}
+	return len(s.shelves) > 0
+}
+
 func (s *survey) open(pointID string) error {
-	points, found := s.engine.Points(), pointID == ""
+	points, found := s.engine.pointsWith(pointID), pointID == ""
 	var total int64
 	for i := range points {
 		if p := &points[i]; p.ID == pointID || pointID == "" {
 			if found = true; p.Depth+p.InDoubt > 0 && p.Destination != decisionsLane {
 				s.shelves = append(s.shelves, p.shelves()...)
+			}
+			if p.outbound == nil && p.Depth > p.InDoubt && p.InDoubt > 0 {
+				p.Cause, p.WaitingFor = s.engine.queueCause(p) // which is for the other messages
 			}
 		}
 	}
@@ -254,6 +284,9 @@ func (s *survey) open(pointID string) error {
 	}
 	if s.at.Horizon == 0 {
 		s.at.Horizon, s.at.Total = s.engine.set.LastSeq()+1, total
+		if s.filter.Thorough && s.filter.Numbers == nil && slices.ContainsFunc(s.shelves, func(shelf *shelf) bool { return shelf.delayed }) {
+			s.at.Began = s.engine.Now()
+		}
 	}
 	s.shelves = slices.DeleteFunc(s.shelves, func(shelf *shelf) bool { return shelf.compare(&s.at) < 0 })
 	slices.SortStableFunc(s.shelves, func(a, b *shelf) int { return strings.Compare(a.point.ID, b.point.ID) })
@@ -266,7 +299,8 @@ func (s *survey) collect() (waits bool) {
 	if s.cursor == nil {
 		s.startShelf(shelf)
 	}
-	for s.lot = s.lot[:0]; len(s.lot) < surveyedAtOnce; {
+	s.lot = s.lot[:0]
+	for range surveyedAtOnce {
 		entry, pending := s.next()
 		if entry == nil && pending != 0 && pending < at.Horizon {
 			s.engine.set.AfterNextPage(&s.paged)
@@ -278,6 +312,11 @@ func (s *survey) collect() (waits bool) {
 			}
 			return false
 		}
+		if m := &entry.Message; at.CatchUps > 0 && (m.NotBefore == 0 || m.Arrived >= at.Began) {
+			s.cursor.Pass(entry)
+			at.After = entry.Seq
+			continue
+		}
 		found := Found{Point: shelf.point, Number: entry.Seq, Message: entry.Message, State: s.engine.stateOf(shelf, entry),
 			Behind: shelf.ahead + at.Ahead, Estimated: s.skips, shelf: shelf, from: *at}
 		if s.skips {
@@ -288,19 +327,19 @@ func (s *survey) collect() (waits bool) {
 		}
 		s.lot = append(s.lot, found)
 		s.cursor.Pass(entry)
-		at.After, at.Ahead, at.Scanned = entry.Seq, at.Ahead+1, at.Scanned+1
+		at.After, at.Ahead, at.Scanned = entry.Seq, at.Ahead+1, min(at.Scanned+1, at.Total)
 	}
 	return false
 }
 
 func (s *survey) startShelf(shelf *shelf) {
 	if at := &s.at; shelf.compare(at) != 0 {
-		at.Point, at.Rank, at.List, at.After, at.Ahead = shelf.point.ID, shelf.rank, shelf.list.Number(), 0, 0
+		at.Point, at.Rank, at.List, at.After, at.Ahead = shelf.point.ID, shelf.rank, shelf.list.Number(), at.Floor, 0
 	}
-	s.cursor, s.skips = shelf.list.Survey(), s.filter.Numbers != nil
+	s.cursor, s.skips = shelf.list.Survey(), s.filter.Numbers != nil || s.at.CatchUps > 0
 	s.cursor.SkipPast(s.at.After)
 	if key := s.filter.indexKey(); key != 0 && shelf.list.Depth() > countedDepth {
-		s.skips = s.cursor.Search(key)
+		s.skips = s.cursor.Search(key) || s.skips
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"busway/internal/engine"
 	"busway/internal/mq/wire"
 )
@@ -219,9 +221,9 @@ func (s *sender) verdict(answer *wire.Segment) (committed bool, err error) {
 
 func (s *sender) undecided(why string) error {
 	m, bus := &s.memory, s.link.definition.Bus
-	return needsOperator{fmt.Errorf("the batch %[1]s is in doubt, and its %[2]d messages are kept: %[3]s. On %[4]s, run "+
+	return needsOperator{fmt.Errorf("the batch %[1]s is in doubt, and its %[2]s kept: %[3]s. On %[4]s, run "+
 		"DISPLAY CHSTATUS('%[5]s') SAVED LSTLUWID. If that is %[1]s, run `busway link resolve %[4]s --commit`, and otherwise "+
-		"`busway link resolve %[4]s --backout`", m.doubt.luwid, m.doubt.messages, why, bus, m.channel)}
+		"`busway link resolve %[4]s --backout`", m.doubt.luwid, english.Plural(m.doubt.messages, "message is", "messages are"), why, bus, m.channel)}
 }
 
 func (s *sender) outOfStep(why error) error {
