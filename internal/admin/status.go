@@ -1,8 +1,11 @@
 package admin
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/base64"
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"maps"
@@ -25,7 +28,53 @@ const (
 	maxSkew = 5 * time.Second
 )
 
-var statusCall = newCall("status", func(a *Admin, _ context.Context, q api.StatusQuery) (api.Status, error) { return a.ownPart(q), nil })
+var statusCall = newCall("status", func(a *Admin, _ context.Context, q api.StatusQuery) (statusPart, error) { return a.ownPart(q), nil })
+
+// A statusPart is one engine's part of the status. Its points are described by the engine that asked.
+type statusPart struct {
+	Status api.Status
+	Points packedPoints
+}
+
+// packedPoints travel between engines as gob, which takes a fraction of the time that JSON does.
+type packedPoints []engine.PointStatus
+
+// MarshalText implements encoding.TextMarshaler.
+func (p packedPoints) MarshalText() ([]byte, error) {
+	var packed bytes.Buffer
+	err := gob.NewEncoder(&packed).Encode([]engine.PointStatus(p))
+	return base64.StdEncoding.AppendEncode(nil, packed.Bytes()), err
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (p *packedPoints) UnmarshalText(text []byte) error {
+	packed, err := base64.StdEncoding.AppendDecode(nil, text)
+	if err != nil {
+		return err
+	}
+	return gob.NewDecoder(bytes.NewReader(packed)).Decode((*[]engine.PointStatus)(p))
+}
+
+// describeAll describes the points of some parts, in the order of their IDs.
+func describeAll(parts ...*statusPart) []api.Point {
+	type placed struct {
+		id    string
+		point *engine.PointStatus
+		on    *api.Status
+	}
+	var order []placed // which is quicker to sort than points
+	for _, part := range parts {
+		for i := range part.Points {
+			order = append(order, placed{part.Points[i].ID, &part.Points[i], &part.Status})
+		}
+	}
+	slices.SortFunc(order, func(a, b placed) int { return strings.Compare(a.id, b.id) })
+	points := make([]api.Point, len(order))
+	for i, p := range order {
+		points[i] = describe(p.point, p.on.Engines[0].Name, p.on.Time.UnixMilli())
+	}
+	return points
+}
 
 // Status asks every engine of the bus for its part. One that does not answer is shown as unreachable.
 func (a *Admin) Status(ctx context.Context) api.Status { return a.statusFor(ctx, api.StatusQuery{}) }
@@ -34,31 +83,33 @@ func (a *Admin) statusFor(ctx context.Context, q api.StatusQuery) api.Status {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	bus := a.Engine.Bus()
-	status := api.Status{Bus: bus.Name, Time: a.Engine.Clock().UTC(), Links: []api.Link{}, Points: []api.Point{}}
+	status := api.Status{Bus: bus.Name, Time: a.Engine.Clock().UTC()}
 	links := map[string]api.Link{}
+	var answers []*statusPart
 	for _, part := range statusCall.everywhere(ctx, a, q) {
+		own := &part.out.Status
 		if part.err != nil {
 			if u, ok := errors.AsType[unreachable](part.err); ok {
 				part.err = u.cause
 			}
-			status.Partial, part.out.Engines = true, []api.Engine{{Name: part.engine, State: api.StateUnreachable, Reason: part.err.Error()}}
+			status.Partial, own.Engines = true, []api.Engine{{Name: part.engine, State: api.StateUnreachable, Reason: part.err.Error()}}
 		} else {
-			a.compare(&part.out, status.Time, bus.Digest)
+			a.compare(own, status.Time, bus.Digest)
+			answers = append(answers, &part.out)
 		}
 		if e := bus.Engine(part.engine); e != nil {
-			part.out.Engines[0].Address = e.Address
+			own.Engines[0].Address = e.Address
 		}
-		status.Engines, status.Points = append(status.Engines, part.out.Engines[0]), append(status.Points, part.out.Points...)
-		for _, link := range part.out.Links {
+		status.Engines = append(status.Engines, own.Engines[0])
+		for _, link := range own.Links {
 			links[link.Bus] = link
 		}
 	}
-	status.Links = a.allLinks(links)
+	status.Links, status.Points = a.allLinks(links), describeAll(answers...)
 	via := bus.IndirectBuses()
 	for _, name := range slices.Sorted(maps.Keys(via)) {
 		status.Indirect = append(status.Indirect, api.IndirectBus{Bus: name, Via: via[name]})
 	}
-	slices.SortFunc(status.Points, func(a, b api.Point) int { return strings.Compare(a.ID, b.ID) })
 	judgeDraining(&status)
 	if q.Point != "" {
 		status.Points = slices.DeleteFunc(status.Points, func(p api.Point) bool { return p.ID != q.Point })
@@ -127,9 +178,13 @@ func judgeDraining(status *api.Status) {
 	}
 }
 
-func (a *Admin) ownStatus() api.Status { return a.ownPart(api.StatusQuery{}) }
+func (a *Admin) ownStatus() api.Status {
+	part := a.ownPart(api.StatusQuery{})
+	part.Status.Points = describeAll(&part)
+	return part.Status
+}
 
-func (a *Admin) ownPart(q api.StatusQuery) api.Status {
+func (a *Admin) ownPart(q api.StatusQuery) statusPart {
 	e := a.Engine
 	var points []engine.PointStatus
 	var self engine.Condition
@@ -147,16 +202,12 @@ func (a *Admin) ownPart(q api.StatusQuery) api.Status {
 		row.Warnings = []string{"its disk is nearly full, so producers and links are held back"}
 	}
 	status := api.Status{Bus: e.Bus().Name, Time: e.Clock().UTC(), Engines: []api.Engine{row}, Links: a.ownLinks()}
-	status.Points = make([]api.Point, 0, len(points))
-	for i := range points {
-		p := &points[i]
+	return statusPart{status, slices.DeleteFunc(points, func(p engine.PointStatus) bool {
 		idle := p.Depth+p.InDoubt == 0 && now-p.LastRemoved > activeFor && (p.Kind == engine.QueuePoint || p.Kind == engine.Subscription)
 		// The remote points that have messages are needed to judge whether their owners are drained.
-		if q.Point == p.ID || q.Point == "" && (!q.Active || !idle) || p.Owner != "" && p.Depth+p.InDoubt > 0 {
-			status.Points = append(status.Points, describe(p, e.Self.Name, now))
-		}
-	}
-	return status
+		wanted := q.Point == p.ID || q.Point == "" && (!q.Active || !idle) || p.Owner != "" && p.Depth+p.InDoubt > 0
+		return !wanted
+	})}
 }
 
 // timeOf returns the zero Time for 0.
