@@ -45,6 +45,9 @@ func (a *Admin) Reload(ctx context.Context, r api.Reload) (api.Report, error) {
 	})
 	switch {
 	case slices.ContainsFunc(parts, func(p part[[]string]) bool { return p.err != nil && !isUnreachable(p.err) }):
+		for i := range parts {
+			parts[i].out = nil // changes that are not made would bury the errors
+		}
 		return report(parts, "", "The reload is refused, and no engine has changed."), nil
 	case r.DryRun:
 		return report(parts, "The files are valid. Nothing has changed.", "Not every engine could check its files. Nothing has changed."), nil
@@ -57,7 +60,11 @@ func (a *Admin) Reload(ctx context.Context, r api.Reload) (api.Report, error) {
 			}
 		}
 	}
-	return report(parts, "Every engine has its files in force.", "Not every engine has reloaded. One that is down reads its files when it starts."), nil
+	success := "Every engine has its files in force."
+	if !slices.ContainsFunc(parts, func(p part[[]string]) bool { return len(p.out) > 0 }) {
+		success = "No engine's files have changed. Each reads its own, on its own machine."
+	}
+	return report(parts, success, "Not every engine has reloaded. One that is down reads its files when it starts."), nil
 }
 
 func isUnreachable(err error) bool {
@@ -105,7 +112,7 @@ func (a *Admin) Backup(ctx context.Context, b api.Backup) (api.Report, error) {
 		lines, err := backupCall.at(context.WithoutCancel(ctx), a, name, last)
 		return lines, cmp.Or(failures[name], err)
 	})
-	return report(parts, "Every engine's store is copied. To restore, run with --data "+b.Dir+", or a copy of it.",
+	return report(parts, "Every engine's store is copied. To restore, run with --data set to a copy of "+b.Dir+".",
 		"The backup is not whole: an engine's store is missing from it."), nil
 }
 

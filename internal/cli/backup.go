@@ -17,7 +17,7 @@ func newBackupCommand() *cobra.Command {
 		Long: `Have every engine of a bus copy its store to DIR/BUS/ENGINE on its own machine. A relative DIR starts from this
 command's working directory. The exit code is 1 if any engine has an error.`,
 		Example: `  busway backup /var/backups/busway/monday
-  busway run bus.yaml --data /var/backups/busway/monday   # to start from it`,
+  cp -r /var/backups/busway/monday restored && busway run bus.yaml --data restored   # an engine changes what it starts from`,
 		Args: argsBetween(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if args[0] == "" {

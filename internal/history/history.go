@@ -202,11 +202,3 @@ func (l *Log) trim(b *store.Batch, now int64) {
 		}
 	}
 }
-
-// Since returns the time before which the log knows nothing, or 0 if it is empty.
-func (l *Log) Since(now int64) int64 {
-	if len(l.segments) == 0 {
-		return 0
-	}
-	return max(l.segments[0].first, now-l.settings.Keep.Milliseconds())
-}
