@@ -5,6 +5,7 @@ package admin
 import (
 	"context"
 
+	"busway/internal/auth"
 	"busway/internal/engine"
 	"busway/internal/mq"
 	"busway/internal/peer"
@@ -16,6 +17,7 @@ type Admin struct {
 	Peers   *peer.Door
 	Bridges Bridges
 	Host    Host
+	Guard   *auth.Guard
 }
 
 // A Host is the server that runs the engine.

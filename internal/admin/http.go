@@ -34,12 +34,14 @@ func (a *Admin) Handler() http.Handler {
 	post(routes, api.ReloadPath, "reload", "Have every engine read its bus files again", a.Reload)
 	post(routes, api.BackupPath, "backup", "Copy every engine's store", a.Backup)
 	post(routes, api.LinkPath, "link", "Start, stop, ping, reset or resolve a link", a.ActOnLink)
-	mux.Handle("GET /metrics", metricsHandler(a.Engine.Bus().Name, a.Engine.Self.Name, a.ownStatus))
-	health := a.health()
-	mux.HandleFunc("GET /healthz", health.serveLive)
-	mux.HandleFunc("GET /readyz", health.serveReady)
+	mux.Handle("GET /metrics", metricsHandler(a.Engine.Bus().Name, a.Engine.Self.Name, a.ownStatus, a.Guard.Expiry))
 	mux.Handle("/", console.Handler())
-	return guard(mux)
+
+	open, health := http.NewServeMux(), a.health()
+	open.HandleFunc("GET /healthz", health.serveLive)
+	open.HandleFunc("GET /readyz", health.serveReady)
+	open.Handle("/", a.authorised(mux))
+	return guard(open)
 }
 
 type body[T any] struct{ Body T }
@@ -64,19 +66,15 @@ func respond[Out any](out Out, err error) (*body[Out], error) {
 }
 
 // guard keeps other web sites from using the API through the operator's browser: by posting to it, or by pointing
-// their own name at loopback.
+// their own name at loopback, which a certificate also prevents.
 func guard(next http.Handler) http.Handler {
 	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host := (&url.URL{Host: r.Host}).Hostname()
 		local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-		if local != nil && local.IP.IsLoopback() && net.ParseIP(host) == nil && !strings.EqualFold(host, "localhost") {
+		if r.TLS == nil && local != nil && local.IP.IsLoopback() && net.ParseIP(host) == nil && !strings.EqualFold(host, "localhost") {
 			http.Error(w, "on loopback, address the admin API as localhost or by IP address", http.StatusMisdirectedRequest)
 			return
 		}
-		who := r.RemoteAddr
-		if name := r.Header.Get(api.OperatorHeader); name != "" {
-			who = name[:min(len(name), 128)] + " (unverified) at " + who
-		}
-		next.ServeHTTP(w, r.WithContext(WithOperator(r.Context(), who)))
+		next.ServeHTTP(w, r)
 	}))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -17,11 +18,13 @@ import (
 const maxScrapes = 4
 
 // metricsHandler serves the figures of one engine, which status gives. Prometheus scrapes each engine of a bus.
-func metricsHandler(bus, engineName string, status func() api.Status) http.Handler {
+func metricsHandler(bus, engineName string, status func() api.Status, expiry func() time.Time) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	prometheus.WrapRegistererWith(prometheus.Labels{"bus": bus, "engine": engineName}, registry).
-		MustRegister(&collector{status: status, names: newNaming()})
+		MustRegister(&collector{status: status, names: newNaming()}, prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "busway_certificate_expiry_time_seconds", Help: "When the engine's certificate runs out, in Unix time; 0 without TLS.",
+		}, func() float64 { return float64(max(expiry().Unix(), 0)) }))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: maxScrapes})
 }
 

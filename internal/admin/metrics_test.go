@@ -24,7 +24,7 @@ func newScraper(points ...api.Point) *scraper {
 		Time: time.Unix(1e9, 0), Engines: []api.Engine{{State: api.StateRunning}}, Points: points,
 		Links: []api.Link{{Bus: "Bus2", State: api.StateRetrying}},
 	}}
-	s.handler = metricsHandler("Bus1", "ME1", func() api.Status { return s.Status })
+	s.handler = metricsHandler("Bus1", "ME1", func() api.Status { return s.Status }, func() time.Time { return time.Time{} })
 	return s
 }
 

@@ -22,15 +22,26 @@ type Config struct {
 	Properties          wire.Map
 
 	// Authenticate is used by Accept; nil admits everyone. The user is empty for
-	// a peer that chose ANONYMOUS or skipped SASL, and only then.
+	// a peer that chose ANONYMOUS or EXTERNAL, or skipped SASL, and only then.
 	Authenticate func(user, password string) error
+	// NoPasswords keeps Accept from offering PLAIN.
+	NoPasswords bool
+	// Certified says that the client has shown a certificate, so that EXTERNAL is offered, or chosen. Whose it is, and
+	// whether it is good, is for the caller to judge.
+	Certified bool
 
-	// These are used by Connect. An empty User means ANONYMOUS.
+	// These are used by Connect. An empty User means EXTERNAL, or else ANONYMOUS.
 	Hostname, User, Password string
 }
 
 // ErrNotAMQP is wrapped by the error for a peer that does not speak AMQP 1.0.
 var ErrNotAMQP = errors.New("the peer does not speak AMQP 1.0")
+
+// ErrTLSOnly is wrapped by the error for a peer that asks for TLS.
+var ErrTLSOnly = errors.New("it takes only TLS")
+
+// ErrTryLater, from Authenticate, tells the client that its password has not been looked at.
+var ErrTryLater = errors.New("try again later")
 
 // establishmentFailed in an open's properties means that a close follows at once.
 const establishmentFailed wire.Symbol = "amqp:connection-establishment-failed"
@@ -147,6 +158,8 @@ func (c *Conn) exchangeHeader(header string, deadline time.Time) error {
 	switch {
 	case err != nil || got == header:
 		return err
+	case got == wire.HeaderTLS:
+		return ErrTLSOnly
 	case got == wire.HeaderAMQP:
 		return errors.New("the peer does not offer SASL")
 	}

@@ -10,6 +10,7 @@ import (
 )
 
 const (
+	mechanismExternal  wire.Symbol = "EXTERNAL"
 	mechanismPlain     wire.Symbol = "PLAIN"
 	mechanismAnonymous wire.Symbol = "ANONYMOUS"
 )
@@ -21,13 +22,23 @@ func (cfg *Config) authenticate(user, password string) error {
 	return cfg.Authenticate(user, password)
 }
 
+func (cfg *Config) mechanisms() (offered wire.Symbols) {
+	if cfg.Certified {
+		offered = append(offered, mechanismExternal)
+	}
+	if !cfg.NoPasswords {
+		offered = append(offered, mechanismPlain)
+	}
+	return append(offered, mechanismAnonymous)
+}
+
 func (c *Conn) writeSASL(p wire.Performative) error {
 	return c.writeNow(wire.AppendFrame(nil, wire.FrameSASL, 0, p))
 }
 
 // serveSASL is the server's side of 5.3.2, after the peer's header.
 func (c *Conn) serveSASL(cfg *Config, deadline time.Time) error {
-	offer := wire.SASLMechanisms{Mechanisms: wire.Symbols{mechanismPlain, mechanismAnonymous}}
+	offer := wire.SASLMechanisms{Mechanisms: cfg.mechanisms()}
 	if err := c.writeNow(wire.AppendFrame([]byte(wire.HeaderSASL), wire.FrameSASL, 0, &offer)); err != nil {
 		return err
 	}
@@ -44,31 +55,34 @@ func (c *Conn) serveSASL(cfg *Config, deadline time.Time) error {
 			return err
 		}
 	}
-	user, password, err := credentials(choice.Mechanism, string(response.Response))
+	user, password, err := credentials(offer.Mechanisms, choice.Mechanism, string(response.Response))
 	if err == nil {
 		err = cfg.authenticate(user, password)
 	}
 	if err != nil {
-		_ = c.writeSASL(&wire.SASLOutcome{Code: wire.SASLAuth})
-		return fmt.Errorf("%w: %w", loginRefused(user), err)
+		outcome := wire.SASLOutcome{Code: wire.SASLAuth}
+		if errors.Is(err, ErrTryLater) {
+			outcome.Code = wire.SASLSysTemp
+		}
+		_ = c.writeSASL(&outcome)
+		return fmt.Errorf("%w: %w", wire.Errorf(wire.CondUnauthorizedAccess, "login refused"), err) // the name may be a misplaced password
 	}
 	c.user = user
 	return c.writeSASL(&wire.SASLOutcome{Code: wire.SASLOK})
 }
 
-func credentials(mechanism wire.Symbol, response string) (user, password string, err error) {
-	switch mechanism {
-	case mechanismAnonymous:
+func credentials(offered wire.Symbols, mechanism wire.Symbol, response string) (user, password string, err error) {
+	if !offered.Has(mechanism) {
+		return "", "", fmt.Errorf("SASL mechanism %q was not offered", mechanism)
+	} else if mechanism != mechanismPlain {
 		return "", "", nil
-	case mechanismPlain:
-		// The first part asks to act as someone else, which is never granted.
-		parts := strings.Split(response, "\x00")
-		if len(parts) != 3 || parts[1] == "" {
-			return "", "", errors.New("malformed SASL PLAIN response")
-		}
-		return parts[1], parts[2], nil
 	}
-	return "", "", fmt.Errorf("SASL mechanism %q was not offered", mechanism)
+	// The first part asks to act as someone else, which is never granted.
+	parts := strings.Split(response, "\x00")
+	if len(parts) != 3 || parts[1] == "" {
+		return "", "", errors.New("malformed SASL PLAIN response")
+	}
+	return parts[1], parts[2], nil
 }
 
 func loginRefused(user string) *wire.Error {
@@ -87,8 +101,12 @@ func (c *Conn) logIn(cfg *Config, deadline time.Time) error {
 	choice := wire.SASLInit{Mechanism: mechanismAnonymous, Response: []byte{}, Hostname: cfg.Hostname}
 	if cfg.User != "" {
 		choice.Mechanism, choice.Response = mechanismPlain, []byte("\x00"+cfg.User+"\x00"+cfg.Password)
+	} else if cfg.Certified && offer.Mechanisms.Has(mechanismExternal) {
+		choice.Mechanism = mechanismExternal
 	}
-	if !offer.Mechanisms.Has(choice.Mechanism) {
+	if !offer.Mechanisms.Has(choice.Mechanism) && cfg.User != "" {
+		return wire.Errorf(wire.CondUnauthorizedAccess, "the peer offers SASL %v, but not PLAIN: it has no passwords, or takes them only over TLS", offer.Mechanisms)
+	} else if !offer.Mechanisms.Has(choice.Mechanism) {
 		return wire.Errorf(wire.CondUnauthorizedAccess, "the peer offers SASL %v, but not %s", offer.Mechanisms, choice.Mechanism)
 	}
 	if err := c.writeSASL(&choice); err != nil {
@@ -104,6 +122,8 @@ func (c *Conn) logIn(cfg *Config, deadline time.Time) error {
 		return nil
 	case wire.SASLAuth:
 		return loginRefused(cfg.User)
+	case wire.SASLSysTemp:
+		return wire.Errorf(wire.CondResourceLimitExceeded, "the peer cannot check a login just now, perhaps because too many have failed")
 	}
 	return wire.Errorf(wire.CondInternalError, "the peer could not check the login: SASL code %d", outcome.Code)
 }

@@ -7,6 +7,7 @@ import (
 
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
+	"busway/internal/auth"
 	"busway/internal/engine"
 	"busway/internal/message"
 	"busway/internal/point"
@@ -19,7 +20,14 @@ const soleConnection wire.Symbol = "sole-connection-for-container"
 var capabilities = wire.Symbols{"ANONYMOUS-RELAY", "DELAYED_DELIVERY", "SHARED-SUBS", soleConnection}
 
 // Serve serves an application's connection until it ends, and returns why. Whoever ends ctx closes the connection.
-func Serve(ctx context.Context, conn *amqp.Conn, e *engine.Engine) error {
+func Serve(ctx context.Context, conn *amqp.Conn, e *engine.Engine, guard *auth.Guard, party *auth.Party) error {
+	c := &connection{conn: conn, engine: e, guard: guard, party: party, watch: engine.Watch{Wake: conn.Wake},
+		starved: map[*producer]bool{}, rights: map[*amqp.Link]func() error{}}
+	var err error
+	if c.user, err = userOf(party, e); err != nil {
+		conn.Refuse(amqpError(c.refused(err)))
+		return err
+	}
 	client := &engine.Client{ID: conn.Peer().ContainerID, Sole: conn.Peer().DesiredCapabilities.Has(soleConnection), Wake: conn.Wake}
 	if e.Draining() {
 		conn.Refuse(drainingError(e))
@@ -39,7 +47,10 @@ func Serve(ctx context.Context, conn *amqp.Conn, e *engine.Engine) error {
 		}
 	}
 	conn.Offer(capabilities, wire.Map{{Key: wire.Symbol("product"), Value: "Busway"}})
-	return conn.Serve(&connection{conn: conn, engine: e, client: client, watch: engine.Watch{Wake: conn.Wake}, starved: map[*producer]bool{}})
+	c.client = client
+	defer guard.Watch(func() { conn.Do(c.recheck) })()
+	conn.Do(c.recheck) // the bus file may have changed meanwhile
+	return conn.Serve(c)
 }
 
 // A connection gathers what one read brings and takes it to the engine in one visit, which also fetches what there is
@@ -48,6 +59,11 @@ type connection struct {
 	conn   *amqp.Conn
 	engine *engine.Engine
 	client *engine.Client
+
+	guard  *auth.Guard
+	party  *auth.Party
+	user   string
+	rights map[*amqp.Link]func() error // whether each link is still allowed
 
 	// For the next visit.
 	sends       []send
@@ -127,7 +143,7 @@ func (c *connection) Attach(l *amqp.Link) {
 		}
 	}
 	if err := attach(l); err != nil {
-		l.Refuse(amqpError(err))
+		l.Refuse(amqpError(c.refused(err)))
 	}
 }
 

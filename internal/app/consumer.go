@@ -9,17 +9,16 @@ import (
 	"busway/internal/engine"
 	"busway/internal/point"
 	"busway/internal/remote"
-	"busway/internal/topology"
 )
 
 // A consumer is a link on which an application receives.
 type consumer struct {
 	link
 	node       node
+	request    *engine.Request
 	feed       engine.Feed
 	presettled bool
-	mediates   *topology.Mediation // whose point it consumes from
-	temporary  *temporary          // that it consumes from
+	temporary  *temporary // that it consumes from
 
 	unanswered []uint32 // accepted deliveries that the application waits for us to settle too
 	failure    error
@@ -47,7 +46,7 @@ func (c *connection) attachConsumer(l *amqp.Link) (err error) {
 		c.dropNode(&r.node)
 		return err
 	}
-	r.mediates = request.Mediates
+	r.request = request
 	if r.temporary = c.temporaries[request.Route.Destination]; r.temporary != nil {
 		r.temporary.consumers[r] = true
 	}
@@ -68,11 +67,21 @@ func (r *consumer) answer(got remote.Spec, err error) {
 	if !r.c.opening[r] {
 		return
 	}
+	if err == nil && r.request.Resume {
+		got.User = r.c.user
+		if resumed, err := r.c.engine.NewRequest(got); err == nil {
+			r.request = resumed
+		}
+	}
+	if err == nil {
+		err = r.allowed() // the bus file may have changed meanwhile
+	}
 	if delete(r.c.opening, r); err != nil {
-		r.Refuse(amqpError(err))
+		r.Refuse(amqpError(r.c.refused(err)))
 		r.end(point.Orderly, false, func(error) {})
 		return
 	}
+	r.c.rights[r.Link] = r.allowed
 	r.Accept(wire.Attach{Source: sourceOf(r.Peer().Source, r.node.address, got)}, r)
 }
 
@@ -263,6 +272,7 @@ func (r *consumer) Ended(_ *amqp.Link, e amqp.Ending) {
 func (r *consumer) end(how point.Leaving, unsubscribe bool, done func(error)) {
 	c := r.c
 	r.ended = true
+	delete(c.rights, r.Link)
 	r.count(-r.unsettled)
 	for _, t := range c.transactions {
 		t.claimUnsettled(c, r)

@@ -22,6 +22,8 @@ func amqpError(err error) *wire.Error {
 		condition = wire.CondNotFound
 	case errors.Is(err, engine.ErrLimit), errors.Is(err, engine.ErrFull):
 		condition = wire.CondResourceLimitExceeded
+	case errors.Is(err, topology.ErrDenied):
+		condition = wire.CondUnauthorizedAccess
 	case errors.Is(err, engine.ErrNotAllowed):
 		condition = wire.CondNotAllowed
 	case errors.Is(err, engine.ErrInUse):

@@ -29,11 +29,12 @@ const (
 // credit that it had before the point filled waits here, unconfirmed.
 type producer struct {
 	link
-	node      node
-	route     *topology.Route
-	anonymous bool
-	lastTo    string // anonymous: the address of route
-	lastTopic bool
+	node       node
+	route      *topology.Route
+	authorised *topology.Route
+	anonymous  bool
+	lastTo     string // anonymous: the address of route
+	lastTopic  bool
 
 	partial    *partial
 	lastSize   int64
@@ -85,9 +86,13 @@ func (c *connection) attachProducer(l *amqp.Link) (err error) {
 		if *p.route, err = c.engine.ResolveTarget(p.node.address, p.node.markedTopic); err != nil {
 			return err
 		}
+		if err := p.allowed(); err != nil {
+			return err
+		}
 		if c.engine.Do(func() { _, err = c.engine.Room(p.route, 0, nil) }); err != nil {
 			return err
 		}
+		c.rights[l] = p.allowed
 	}
 	answer := *target
 	answer.Address = p.node.address
@@ -121,6 +126,9 @@ func (p *producer) address(o *engine.Outgoing, w message.Wishes) (err error) {
 		return err
 	}
 	o.Route = p.route
+	if err := p.authorise(o, &w); err != nil {
+		return err
+	}
 	return p.c.engine.Prepare(o, w)
 }
 
@@ -235,6 +243,7 @@ func (p *producer) Ended(_ *amqp.Link, e amqp.Ending) {
 	c := p.c
 	p.ended = true
 	delete(c.starved, p)
+	delete(c.rights, p.Link)
 	c.engine.Do(func() {
 		c.visit(false)
 		p.retry.Cancel()

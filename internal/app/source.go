@@ -31,7 +31,7 @@ func (c *connection) requestOf(l *amqp.Link, n *node) (*engine.Request, error) {
 			return nil, err
 		}
 	}
-	if capabilities.Has("global") {
+	if spec.User = c.user; capabilities.Has("global") {
 		spec.Subscription.Client = ""
 	}
 	request, err := c.engine.NewRequest(spec)

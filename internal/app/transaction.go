@@ -88,7 +88,7 @@ func (c *connection) acceptInTransaction(o *amqp.Outcome, s settlement) error {
 		t.Doom(fmt.Errorf("%w: a transaction may consume %d messages", engine.ErrLimit, engine.MaxTransactionMessages))
 		return fmt.Errorf("%w: its transaction has consumed too many messages", engine.ErrLimit)
 	}
-	if md := s.consumer.mediates; md != nil && !slices.Contains(t.mediated, md.Destination) {
+	if md := s.consumer.request.Mediates; md != nil && !slices.Contains(t.mediated, md.Destination) {
 		t.mediated = append(t.mediated, md.Destination)
 	}
 	if s.transaction = t; o.Settled {

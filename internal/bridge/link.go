@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"busway/internal/auth"
 	"busway/internal/client"
 	"busway/internal/engine"
 	"busway/internal/topology"
@@ -30,6 +31,7 @@ const (
 // Config is what a Link needs from its engine.
 type Config struct {
 	Engine *engine.Engine
+	Guard  *auth.Guard
 	Dial   func(ctx context.Context, address string) (net.Conn, error)
 }
 
@@ -143,7 +145,7 @@ func (l *Link) keepTrying(ctx context.Context, job string, reason *string, serve
 }
 
 func (l *Link) connOptions() client.ConnOptions {
-	return client.ConnOptions{Dial: l.Dial, IdleTimeout: l.Engine.Bus().IdleTimeout}
+	return client.ConnOptions{Dial: l.Dial, IdleTimeout: l.Engine.Bus().IdleTimeout, TLS: l.Guard.ClientTLS(l.spec.CA)}
 }
 
 func (l *Link) now() int64 { return l.Engine.Clock().UnixMilli() }

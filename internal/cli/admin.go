@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"busway/internal/admin/api"
 )
@@ -31,10 +32,15 @@ type adminClient struct {
 	asJSON bool
 	// patient is for a call that takes as long as it has data to copy.
 	patient bool
+
+	flags *pflag.FlagSet
+	http  *http.Client // made at the first request
 }
 
 func (c *adminClient) addFlags(cmd *cobra.Command) {
-	cmd.PersistentFlags().StringVar(&c.url, "admin", defaultAdmin, "`URL` of an engine's admin address")
+	cmd.PersistentFlags().StringVar(&c.url, "admin", defaultAdmin, "`URL` of an engine's admin address, as http[s]://[user:password@]host:port")
+	c.flags = cmd.PersistentFlags()
+	addTLSFlags(c.flags)
 	cmd.PersistentFlags().BoolVar(&c.asJSON, "json", false, "print the engine's answer as JSON")
 }
 
@@ -72,6 +78,11 @@ func (c *adminClient) suggest(words ...string) string {
 	if c.url != defaultAdmin {
 		words = append(words, "--admin", userInfo.ReplaceAllString(c.url, "$1"))
 	}
+	for _, name := range []string{"ca", "cert", "key"} {
+		if c.flags != nil && c.flags.Changed(name) {
+			words = append(words, "--"+name, c.flags.Lookup(name).Value.String())
+		}
+	}
 	line := "busway"
 	for _, word := range words {
 		if !plainWord.MatchString(word) {
@@ -101,10 +112,19 @@ func (c *adminClient) request(ctx context.Context, path string, body, v any) ([]
 	if err != nil {
 		return nil, err
 	}
+	if c.http == nil {
+		transport := http.DefaultTransport.(*http.Transport).Clone()
+		if transport.TLSClientConfig, err = tlsOf(c.flags); err != nil {
+			return nil, err
+		}
+		c.http = &http.Client{Transport: transport}
+	}
 	const hint = "set --admin to an engine's `admin` address"
-	resp, err := http.DefaultClient.Do(req)
+	resp, err := c.http.Do(req)
 	if err != nil && errors.Is(ctx.Err(), context.Canceled) {
 		return nil, errInterrupted
+	} else if failure, ok := errors.AsType[*url.Error](err); ok && tlsAdvice(err) != nil {
+		return nil, fmt.Errorf("%s: %w", req.URL.Host, tlsAdvice(failure.Err))
 	} else if failure, ok := errors.AsType[*url.Error](err); ok {
 		return nil, fmt.Errorf("no answer from %s (%w): is an engine running there? If not, %s", req.URL.Host, failure.Err, hint)
 	}
@@ -119,7 +139,12 @@ func (c *adminClient) request(ctx context.Context, path string, body, v any) ([]
 			for _, e := range problem.Errors {
 				problem.Detail += "; " + e.Location + ": " + e.Message
 			}
+			if resp.StatusCode == http.StatusUnauthorized {
+				problem.Detail += ": log in by putting USER:PASSWORD@ before the host in --admin, or with --cert and --key"
+			}
 			return nil, errors.New(problem.Detail)
+		} else if bytes.Contains(answer, []byte("HTTPS server")) {
+			return nil, fmt.Errorf("%s takes only TLS: start --admin with https://", req.URL.Host)
 		}
 		return nil, fmt.Errorf("%s answered %s: %s", req.URL.Redacted(), resp.Status, hint)
 	}

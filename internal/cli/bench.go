@@ -39,6 +39,10 @@ Give it a queue of its own: it stops at any message that it did not make.`,
 			}
 			driver.ReceiveURL = cmp.Or(driver.ReceiveURL, driver.URL)
 			driver.ReceiveAddress = cmp.Or(driver.ReceiveAddress, driver.Address)
+			var err error
+			if driver.TLS, err = tlsOf(cmd.Flags()); err != nil {
+				return err
+			}
 			result, err := runLoad(cmd, driver, o)
 			if err != nil {
 				err = withAdvice(fmt.Errorf("bench on %s: %w", driver.Address, err))

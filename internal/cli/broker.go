@@ -7,12 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
 	"busway/internal/client"
 )
 
 func addURLFlag(cmd *cobra.Command, url *string) {
-	cmd.Flags().StringVar(url, "url", "amqp://127.0.0.1:5672", "the engine or broker, as amqp://[user:password@]host:port or host:port")
+	cmd.Flags().StringVar(url, "url", "amqp://127.0.0.1:5672", "the engine or broker, as amqp[s]://[user:password@]host:port or host:port")
+	addTLSFlags(cmd.Flags())
 }
 
 func addTopicFlag(cmd *cobra.Command, topic *bool) {
@@ -26,10 +28,14 @@ func withAdvice(err error) error {
 	switch {
 	case errors.Is(err, client.ErrURL):
 		return fmt.Errorf("%w: check --url", err)
+	case tlsAdvice(err) != nil:
+		return tlsAdvice(err)
+	case errors.Is(err, amqp.ErrTLSOnly):
+		return fmt.Errorf("%w: start --url with amqps://", err)
 	case unconnected && !refused:
 		return fmt.Errorf("%w: is an engine running there? Start one with `busway run`, or set --url", err)
 	case unconnected && refusal.Condition == wire.CondUnauthorizedAccess:
-		return fmt.Errorf("%w: give the right user and password as --url amqp://USER:PASSWORD@HOST:PORT", err)
+		return fmt.Errorf("%w: log in by putting USER:PASSWORD@ before the host in --url, or with --cert and --key", err)
 	}
 	return err
 }

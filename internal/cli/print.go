@@ -44,6 +44,10 @@ func (p *printer) run(cmd *cobra.Command, args []string) error {
 	// Dying of a closed pipe would count as a failed delivery of every message that we hold.
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, address := cmd.Context(), args[0]
+	var err error
+	if p.options.Conn.TLS, err = tlsOf(cmd.Flags()); err != nil {
+		return err
+	}
 	receiver, err := client.NewReceiver(ctx, p.url, address, p.options)
 	if err != nil {
 		return withAdvice(fmt.Errorf("cannot %s %s: %w", p.verb, address, err))

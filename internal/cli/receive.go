@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -34,7 +33,7 @@ ran: the subscription keeps collecting messages until --unsubscribe deletes it.`
 				if len(args) > 0 || o.Subscription != "" {
 					return errors.New("--unsubscribe takes the subscription's name, and no ADDRESS or --subscription")
 				}
-				return unsubscribe(cmd.Context(), p.url, unsubscribeFrom)
+				return unsubscribe(cmd, p.url, unsubscribeFrom)
 			}
 			if err := errors.Join(argsBetween(1, 1)(cmd, args), checkSubscriptionName(o.Subscription)); err != nil {
 				return err
@@ -60,13 +59,17 @@ func checkSubscriptionName(name string) error {
 	return nil
 }
 
-func unsubscribe(ctx context.Context, url, name string) error {
+func unsubscribe(cmd *cobra.Command, url, name string) error {
 	if err := checkSubscriptionName(name); err != nil {
 		return err
 	}
-	conn, err := client.Dial(ctx, url, client.ConnOptions{})
+	config, err := tlsOf(cmd.Flags())
+	if err != nil {
+		return err
+	}
+	conn, err := client.Dial(cmd.Context(), url, client.ConnOptions{TLS: config})
 	if err == nil {
-		err = conn.Unsubscribe(ctx, name)
+		err = conn.Unsubscribe(cmd.Context(), name)
 		_ = conn.Close() // the answer to the detach has said what happened
 	}
 	if err != nil {

@@ -61,6 +61,7 @@ messages to move or delete must be typed.`,
 		newReloadCommand(),
 		newBackupCommand(),
 		newMQCommand(),
+		newPasswordCommand(),
 	)
 	return root
 }

@@ -86,9 +86,13 @@ func (s *sendCommand) run(cmd *cobra.Command, args []string) error {
 	ctx, cancel := context.WithCancel(cmd.Context())
 	defer cancel()
 	address := args[0]
+	config, err := tlsOf(cmd.Flags())
+	if err != nil {
+		return err
+	}
 	var warned time.Time
 	s.sender, err = client.NewSender(ctx, s.url, address, client.SenderOptions{
-		Window: sendWindow, Timeout: s.timeout, Topic: s.topic,
+		Window: sendWindow, Timeout: s.timeout, Topic: s.topic, Conn: client.ConnOptions{TLS: config},
 		Held: func() {
 			if time.Since(warned) > time.Minute {
 				warned = time.Now()

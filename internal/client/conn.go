@@ -17,6 +17,7 @@ import (
 
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
+	"busway/internal/tlsconn"
 )
 
 const (
@@ -68,7 +69,7 @@ func Connect(ctx context.Context, rawURL string, o ConnOptions) (*amqp.Conn, err
 	password, _ := u.User.Password()
 	config := amqp.Config{
 		ContainerID: cmp.Or(o.ClientID, uniqueName()), IdleTimeout: cmp.Or(o.IdleTimeout, idleTimeout),
-		Hostname: u.Hostname(), User: u.User.Username(), Password: password,
+		Hostname: u.Hostname(), User: u.User.Username(), Password: password, Certified: o.TLS != nil && len(o.TLS.Certificates) > 0,
 	}
 	if o.ClientID != "" {
 		config.DesiredCapabilities = wire.Symbols{"sole-connection-for-container"}
@@ -89,12 +90,9 @@ func (o *ConnOptions) dial(ctx context.Context, address string, u *url.URL) (nc 
 	if err != nil || u.Scheme != "amqps" {
 		return nc, err
 	}
-	secure := tls.Client(nc, &tls.Config{ServerName: u.Hostname()})
-	if err := secure.HandshakeContext(ctx); err != nil {
-		_ = nc.Close()
-		return nil, err
-	}
-	return secure, nil
+	config := cmp.Or(o.TLS, new(tls.Config)).Clone()
+	config.ServerName = u.Hostname()
+	return tlsconn.Client(ctx, nc, config)
 }
 
 func uniqueName() string { return "busway-" + rand.Text() }
@@ -109,6 +107,7 @@ type ConnOptions struct {
 	Gather   time.Duration // pause after a small read, which trades latency for larger batches and less CPU
 
 	IdleTimeout time.Duration                                               // how long the broker may be silent; 0 is a minute
+	TLS         *tls.Config                                                 // for amqps; nil goes by the system's authorities
 	Dial        func(ctx context.Context, address string) (net.Conn, error) // nil is TCP
 }
 

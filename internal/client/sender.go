@@ -24,6 +24,7 @@ type SenderOptions struct {
 	Topic   bool          // mark the address as a topic
 	Window  int           // sends that may be unconfirmed at once; at least 1
 	Timeout time.Duration // for any one wait for the broker; 0 is no limit
+	Conn    ConnOptions   // for NewSender
 	Held    func()        // if set, is called during each wait that lasts HeldAfter
 }
 
@@ -56,7 +57,7 @@ type slot struct {
 
 // NewSender is Conn.Sender on a connection of its own.
 func NewSender(ctx context.Context, url, address string, o SenderOptions) (*Sender, error) {
-	return dialFor(ctx, url, ConnOptions{}, func(c *Conn) (*Sender, error) { return c.Sender(ctx, address, o) })
+	return dialFor(ctx, url, o.Conn, func(c *Conn) (*Sender, error) { return c.Sender(ctx, address, o) })
 }
 
 // Sender attaches to address. In a transaction, a confirmation only says that the message is part of it.

@@ -76,6 +76,7 @@ type arrivals struct {
 	route  topology.Route
 	topic  string // the route's own, from an alias
 	err    error  // why there is no route
+	user   string // the link's, if the lane comes over one
 	only   string // the queue of the one subscription that the lane is for, if there is one
 
 	exception string // where undeliverable messages go
@@ -95,13 +96,16 @@ func (e *Engine) newArrivals(from Source, lane stream.Lane, sameFile bool) *arri
 		a.only = lane.Mapped
 	}
 	if link := e.Bus().Link(from.Bus); link != nil {
-		a.exception, a.block = link.Exception, link.Block
+		a.exception, a.block, a.user = link.Exception, link.Block, link.UserOf(from.Bus)
 		if a.err == nil {
-			a.err = maySend(&a.route)
+			a.err = cmp.Or(e.Bus().MaySend(a.user, &a.route), maySend(&a.route))
 		}
 		if err := a.route.Admits(lane.Level); a.err == nil && err != nil {
 			a.err = fmt.Errorf("%w: %w", ErrNotAllowed, err)
 		}
+		return a
+	} else if from.Bus != e.Bus().Name { // a reload has removed the link, and its connection is about to close
+		a.wait = fmt.Sprintf("the bus file of %s no longer has a link to %s", e.name, from.Bus)
 		return a
 	}
 	if link := e.Bus().Link(from.For); link != nil {
@@ -118,6 +122,9 @@ func (e *Engine) newArrivals(from Source, lane stream.Lane, sameFile bool) *arri
 // check makes an item the current message, and returns what stands in its way, as Engine.obstacle does.
 func (a *arrivals) check(item *stream.Item) (*list.Quota, error) {
 	a.current = Outgoing{Route: &a.route, Message: item.Message, Mediated: a.from != "", from: a.from, label: item.Label}
+	if a.user != "" {
+		a.current.Message.Sender = a.user
+	}
 	if a.err != nil {
 		return nil, a.err
 	}

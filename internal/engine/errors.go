@@ -24,7 +24,7 @@ var (
 
 // errorKinds are the errors that keep their kind between engines, by their places here.
 var errorKinds = []error{nil, ErrLimit, ErrNotAllowed, ErrInUse, ErrBadFilter, ErrUnreachable,
-	topology.ErrUnknownDestination, topology.ErrUnknownBus, topology.ErrBadAddress}
+	topology.ErrUnknownDestination, topology.ErrUnknownBus, topology.ErrBadAddress, topology.ErrDenied}
 
 func replyWith(err error) remote.Reply {
 	if err == nil {

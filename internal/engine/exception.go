@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -46,6 +47,7 @@ func (e *Engine) exceptTo(destination string, m message.Message) bool {
 		return false
 	}
 	if route.Mediation != nil {
+		m.Sender = cmp.Or(m.Sender, topology.Everyone) // a queue does not keep that, and failing must open no doors
 		// That may fail too, and send it back here.
 		if m.Hops++; m.Hops >= message.MaxHops {
 			return false
@@ -70,6 +72,8 @@ func undeliverable(m *message.Message, to topology.Address, err error) message.E
 		x.Reason = message.ReasonUnfit
 	case errors.Is(err, topology.ErrUnknownBus):
 		x.Reason = message.ReasonUnknownBus
+	case errors.Is(err, topology.ErrDenied):
+		x.Reason = message.ReasonNotAuthorised
 	case errors.Is(err, ErrLimit):
 		x.Reason = message.ReasonLimit
 	case errors.Is(err, errSendNotAllowed):

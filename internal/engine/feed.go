@@ -54,6 +54,9 @@ func (e *Engine) NewRequest(spec remote.Spec) (_ *Request, err error) {
 	if r.Route, err = e.Resolve(spec.Address, spec.MarkedTopic); err != nil {
 		return nil, err
 	}
+	if err := e.MayConsume(r); err != nil {
+		return nil, err
+	}
 	if r.selector, err = selector.Parse(spec.Selector); err != nil {
 		return nil, kindedError{err.Error(), ErrBadFilter}
 	}

@@ -128,5 +128,5 @@ func (e *Engine) checkProxy(bus string, i *remote.Interest) error {
 		i.Name != (remote.SubscriptionName{}):
 		return fmt.Errorf("%w subscription from %s", ErrBadFilter, bus)
 	}
-	return nil
+	return e.Bus().MayOn(link.UserOf(bus), topology.Receiver, i.Space, "")
 }

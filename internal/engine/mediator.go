@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -132,6 +133,11 @@ func (m *mediator) judge(original *message.Message, topic string) verdict {
 		route, err := e.ResolveTarget(result.Route, false)
 		if err != nil {
 			return fail(message.ReasonBadRoute, fmt.Errorf("the mediation routed it to %q: %w", result.Route, err))
+		}
+		if o.Message.Sender = cmp.Or(m.mediation.User, original.Sender); o.Message.Sender != "" && route.Mediation != m.mediation {
+			if err := e.Bus().MaySend(o.Message.Sender, &route); err != nil {
+				return fail(message.ReasonNotAuthorised, fmt.Errorf("the mediation routed it to %q: %w", result.Route, err))
+			}
 		}
 		if err := route.Admits(o.Message.Level); err != nil {
 			return fail(message.ReasonReliability, fmt.Errorf("the mediation routed it to %q: %w", result.Route, err))

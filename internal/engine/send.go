@@ -213,6 +213,9 @@ func (e *Engine) quota(route *topology.Route, owner string) (*list.Quota, error)
 // the quota that has no room for it, or nil.
 func (e *Engine) obstacle(o *Outgoing) (*list.Quota, error) {
 	if !o.Route.IsOf(e.Bus()) && !o.addressed {
+		if err := e.reauthorise(o); err != nil {
+			return nil, err
+		}
 		if err := e.reroute(o); err != nil {
 			return nil, err
 		}
@@ -266,6 +269,9 @@ func laneOf(o *Outgoing) stream.Lane {
 func (e *Engine) place(o *Outgoing, durableWork bool) {
 	route, m := o.next(), &o.Message
 	m.Arrived, m.Target = e.Now(), o.Route.Topic
+	if m.Sender != "" && !e.keepsSender(route) {
+		m.Sender = ""
+	}
 	m.RFH2 = m.RFH2 || o.from == "" && route.RFH2 // an engine of this bus has gone by the alias, and this one has not
 	e.passTurn(route, o)
 	switch {

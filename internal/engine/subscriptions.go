@@ -104,6 +104,9 @@ func (e *Engine) homeOf(name remote.SubscriptionName) string {
 // subscribe finds or makes the subscription that a consumer asks for, by the rules of JMS.
 func (e *Engine) subscribe(r *Request) (*subscription, error) {
 	s := e.named[r.Subscription]
+	if err := e.mayTakeUp(s, r); err != nil {
+		return nil, err
+	}
 	same := s != nil && (r.Resume ||
 		s.Space == r.Route.Destination && s.Topic == r.Route.Topic && s.Selector == r.Selector && s.NoLocal == r.NoLocal)
 	switch moved := e.namedElsewhere[r.Subscription]; {

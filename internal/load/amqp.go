@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"fmt"
 	"strconv"
 	"time"
@@ -17,11 +18,12 @@ const gather = time.Millisecond
 type AMQP struct {
 	URL, Address               string
 	ReceiveURL, ReceiveAddress string
+	TLS                        *tls.Config // for amqps
 }
 
 // Producer implements Driver.
 func (d AMQP) Producer(ctx context.Context, o Options) (Producer, error) {
-	conn, err := client.Dial(ctx, d.URL, client.ConnOptions{})
+	conn, err := client.Dial(ctx, d.URL, client.ConnOptions{TLS: d.TLS})
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +83,7 @@ func (p *amqpProducer) Close() { _ = p.conn.Close() } // a confirmation stands, 
 
 // Consumer implements Driver. Subscriptions have fixed names, so that a load removes any that a killed one left.
 func (d AMQP) Consumer(ctx context.Context, o Options, n int) (Consumer, error) {
-	options := client.ReceiverOptions{Limit: o.Limit(), Conn: client.ConnOptions{Gather: gather}}
+	options := client.ReceiverOptions{Limit: o.Limit(), Conn: client.ConnOptions{Gather: gather, TLS: d.TLS}}
 	if o.Subscribers > 0 {
 		options.Subscription, options.Durable, options.Shared = fmt.Sprintf("busway-bench-%d", n+1), true, true
 	}

@@ -22,7 +22,8 @@ const (
 // Wishes are what an application's message says about its own routing. To aliases the message.
 type Wishes struct {
 	To          []byte
-	ToTopic     bool // it marks To as a topic
+	ToTopic     bool   // it marks To as a topic
+	UserID      []byte // encoded: who it says that it is from
 	HasReplyTo  bool
 	HasPriority bool  // it states one, as every JMS message is taken to
 	Level       Level // what its header implies; 0 if it leaves that to the destination
@@ -63,6 +64,16 @@ func Admit(data []byte, whole bool, now int64) (Message, Wishes, error) {
 		return m, w, errors.New("it has no sections")
 	}
 	return m, w, nil
+}
+
+// From reports whether the message gives no user ID, or that one.
+func (w *Wishes) From(user string) bool {
+	r := wire.NewReader(w.UserID)
+	if w.UserID == nil || r.Null() {
+		return true
+	}
+	id := r.Binary()
+	return r.Err() == nil && (len(id) == 0 || string(id) == user)
 }
 
 func isBusAnnotation(key []byte) bool {
@@ -121,6 +132,8 @@ func (s *sections) readProperties(m *Message, w *Wishes) error {
 	r := s.enter(propertiesSection)
 	for field := 0; r.More(); field++ {
 		switch field {
+		case fieldUserID:
+			w.UserID = r.Raw()
 		case fieldTo:
 			w.To = r.Text()
 		case fieldReplyTo:

@@ -9,6 +9,7 @@ type Reason int32
 const (
 	ReasonUnknownDestination Reason = 15
 	ReasonSendNotAllowed     Reason = 17
+	ReasonNotAuthorised      Reason = 18
 	ReasonBadRoute           Reason = 23
 	ReasonLimit              Reason = 25
 	ReasonReliability        Reason = 33

@@ -43,6 +43,8 @@ type Message struct {
 	Moved     bool // it has been on a queue, so the next one must not take it for a duplicate
 	// Served has the IDs, of 8 bytes each, of moved subscriptions that get a publication by a copy of their own.
 	Served string
+	// Sender is the user whose roles decide where a mediation may route it. Only a mediation point keeps it.
+	Sender string
 	RFH2   bool // an address on its way has asked that IBM MQ gets it with an MQRFH2
 
 	// Times are Unix milliseconds on this engine's clock.

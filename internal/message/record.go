@@ -19,18 +19,23 @@ const (
 	mappedFlag = 1 << iota
 	rfh2Flag
 	movedFlag
-	servedFlag // one more field ends the envelope
+	servedFlag // this and the next each add a field to the envelope
+	senderFlag
 )
 
 // AppendEnvelope appends all of the message's record but Data, which follows it unless it is shared.
 func (m *Message) AppendEnvelope(b []byte) []byte {
 	b = codec.AppendUint(b, recordVersion, uint64(m.Level), uint64(m.Priority), uint64(m.Hops),
 		uint64(m.Group), uint64(m.Keys[0]), uint64(m.Keys[1]), m.Publisher, m.Origin.Run, m.Origin.N,
-		codec.Bit(m.Origin.Mapped)*mappedFlag|codec.Bit(m.RFH2)*rfh2Flag|codec.Bit(m.Moved)*movedFlag|codec.Bit(m.Served != "")*servedFlag,
+		codec.Bit(m.Origin.Mapped)*mappedFlag|codec.Bit(m.RFH2)*rfh2Flag|codec.Bit(m.Moved)*movedFlag|codec.Bit(m.Served != "")*servedFlag|
+			codec.Bit(m.Sender != "")*senderFlag,
 		uint64(m.Arrived), uint64(m.NotBefore), uint64(m.Expires),
 		m.Tail.ID, uint64(m.Tail.Size), m.Shared.ID, uint64(m.Shared.Index), uint64(m.Shared.Size))
 	if b = codec.AppendBytes(codec.AppendBytes(b, m.Target), m.Route); m.Served != "" {
 		b = codec.AppendBytes(b, m.Served)
+	}
+	if m.Sender != "" {
+		b = codec.AppendBytes(b, m.Sender)
 	}
 	return b
 }
@@ -46,13 +51,16 @@ func (m *Message) ReadEnvelope(r *codec.Reader) error {
 	m.Hops = uint8(r.AtMost(MaxHops))
 	m.Group, m.Keys, m.Publisher = small(), [2]uint32{small(), small()}, r.Uint()
 	m.Origin = Origin{Run: r.Uint(), N: r.Uint()}
-	flags := r.AtMost(mappedFlag | rfh2Flag | movedFlag | servedFlag)
+	flags := r.AtMost(mappedFlag | rfh2Flag | movedFlag | servedFlag | senderFlag)
 	m.Origin.Mapped, m.RFH2, m.Moved = flags&mappedFlag != 0, flags&rfh2Flag != 0, flags&movedFlag != 0
 	m.Arrived, m.NotBefore, m.Expires = r.Int(), r.Int(), r.Int()
 	m.Tail = Tail{ID: r.Uint(), Size: int64(r.AtMost(MaxSize))}
 	m.Shared = Shared{ID: r.Uint(), Index: small(), Size: small()}
 	if m.Target, m.Route, m.Served = r.Text(), r.Bytes(), ""; flags&servedFlag != 0 {
 		m.Served = r.Text()
+	}
+	if m.Sender = ""; flags&senderFlag != 0 {
+		m.Sender = r.Text()
 	}
 	if !m.Level.Valid() {
 		r.Fail()

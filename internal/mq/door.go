@@ -5,9 +5,11 @@ package mq
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"sync"
 
+	"busway/internal/auth"
 	"busway/internal/engine"
 	"busway/internal/mq/wire"
 	"busway/internal/topology"
@@ -16,6 +18,7 @@ import (
 // Config is what the door takes from outside.
 type Config struct {
 	Engine *engine.Engine
+	Guard  *auth.Guard
 	Dial   func(ctx context.Context, address string) (net.Conn, error)
 }
 
@@ -63,7 +66,12 @@ func (l *Link) Run(ctx context.Context) {
 }
 
 // Answer serves a connection to the address of some links' receiver channels, until it or ctx ends.
-func Answer(ctx context.Context, e *engine.Engine, socket net.Conn, links []*Link) error {
+func Answer(ctx context.Context, cfg Config, socket net.Conn, links []*Link) error {
+	e := cfg.Engine
+	socket, party, err := secure(ctx, cfg.Guard, socket, links)
+	if err != nil {
+		return err
+	}
 	c := newConn(ctx, socket, engine.DialTimeout)
 	defer c.close()
 	s, err := c.expect(wire.Initial)
@@ -80,6 +88,11 @@ func Answer(ctx context.Context, e *engine.Engine, socket net.Conn, links []*Lin
 		switch channels := l.definition.MQ; offer.Channel {
 		case "":
 		case channels.ReceiverChannel:
+			if err := party.Proves(l.claim()); err != nil {
+				cfg.Guard.Refused(party.Address(), fmt.Errorf("the MQ channel %s: %w", offer.Channel, err))
+				return c.refuse(fault{wire.SecurityFailure, err})
+			}
+			defer l.uphold(party, c)()
 			return l.receiver.answer(c, s, offer)
 		case channels.SenderChannel:
 			code = wire.WrongChannelType

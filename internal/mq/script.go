@@ -26,8 +26,14 @@ func Script(bus *topology.Bus, foreignBus string) (string, error) {
 	l := link.MQ
 	terms := fmt.Sprintf("       BATCHSZ(%d) MAXMSGL(%d) SEQWRAP(%d) HBINT(%d) NPMSPEED(NORMAL) REPLACE",
 		l.BatchSize, l.MaxMessageSize, l.SequenceWrap, int(l.Heartbeat.Seconds()))
+	if !link.Insecure && (bus.HasTLS() || link.CA != "") {
+		terms = "       SSLCIPH('ANY_TLS12_OR_HIGHER') +\n" + terms
+	}
 	line("* The link between %s and the bus %s, which MQ knows as the queue manager %s.", foreignBus, bus.Name, l.QueueManager)
 	line("* Run it with: runmqsc %s < FILE", foreignBus)
+	if strings.Contains(terms, "SSLCIPH") {
+		line("* TLS: its certificate needs the common name %q, and SSLRKEYC must be 0. Add an SSLPEER for the bus's own.", link.UserOf(foreignBus))
+	}
 	if l.SenderChannel != "" {
 		_, port, _ := net.SplitHostPort(l.Remote[0])
 		line("\n* From the bus. A listener must run on port %s, and CHLAUTH rules must admit the bus.", port)

@@ -101,12 +101,14 @@ func (s *sender) connect(ctx context.Context) (*conn, wire.Terms, error) {
 	var failures []string
 	for _, address := range s.link.definition.MQ.Remote {
 		dialling, cancel := context.WithTimeout(ctx, engine.DialTimeout)
-		socket, err := s.link.Dial(dialling, address)
+		socket, party, err := s.dial(dialling, address)
 		if cancel(); err != nil {
 			failures = append(failures, fmt.Sprintf("dial %s: %v", address, engine.Plainly(err)))
 			continue
 		}
 		c := newConn(ctx, socket, engine.DialTimeout)
+		stop := s.link.uphold(party, c)
+		context.AfterFunc(c.ctx, stop)
 		s.traced(c)
 		terms, err := s.offer(c)
 		if err == nil {

@@ -6,6 +6,7 @@ import (
 
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
+	"busway/internal/auth"
 )
 
 // The purposes of a channel.
@@ -21,6 +22,7 @@ type connection struct {
 	*amqp.Conn
 	door    *Door
 	remote  greeting
+	party   *auth.Party
 	dialled bool // by this engine
 
 	opened   int // channels, from this end

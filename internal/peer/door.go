@@ -9,12 +9,14 @@ import (
 	"net"
 	"sync"
 
+	"busway/internal/auth"
 	"busway/internal/engine"
 )
 
 // Config is what a Door takes from outside.
 type Config struct {
 	Engine *engine.Engine
+	Guard  *auth.Guard
 	Dial   func(ctx context.Context, address string) (net.Conn, error)
 	// Answer answers a call from another engine of the bus.
 	Answer func(ctx context.Context, request []byte) []byte

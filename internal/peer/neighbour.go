@@ -199,7 +199,7 @@ func (n *neighbour) serve(c *connection) {
 	}
 	n.door.tasks.Go(n.heedStop) // the link may have been stopped during the handshake
 	defer context.AfterFunc(n.ctx, func() { c.Close(n.ending()) })()
-	err := c.Serve(c)
+	err := c.serve()
 	if err == nil {
 		err = errors.New("the connection was closed")
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"busway/internal/auth"
 	"busway/internal/bridge"
 	"busway/internal/engine"
 	"busway/internal/mq"
@@ -18,6 +19,7 @@ import (
 type bridges struct {
 	world  World
 	engine *engine.Engine
+	guard  *auth.Guard
 
 	mu        sync.Mutex               // guards links, for those who only read
 	links     map[string]*bridgedLink  // by foreign bus
@@ -109,8 +111,8 @@ func (b *bridges) open() (err error) {
 		}
 		link := &bridgedLink{definition: definition}
 		if definition.MQ == nil {
-			link.door = bridge.NewLink(bridge.Config{Engine: e, Dial: b.world.Dial}, definition)
-		} else if link.door, err = mq.NewLink(mq.Config{Engine: e, Dial: b.world.Dial}, definition); err != nil {
+			link.door = bridge.NewLink(bridge.Config{Engine: e, Guard: b.guard, Dial: b.world.Dial}, definition)
+		} else if link.door, err = mq.NewLink(mq.Config{Engine: e, Guard: b.guard, Dial: b.world.Dial}, definition); err != nil {
 			return err
 		}
 		b.mu.Lock()
@@ -128,7 +130,7 @@ func (b *bridges) start(ctx context.Context) {
 	for address, port := range b.listeners {
 		port.start(ctx, func(ctx context.Context) {
 			accept(ctx, port, mq.MaxConnections, b.engine.Log, func(socket net.Conn) error {
-				return mq.Answer(ctx, b.engine, socket, b.receivingAt(address))
+				return mq.Answer(ctx, mq.Config{Engine: b.engine, Guard: b.guard}, socket, b.receivingAt(address))
 			})
 		})
 	}

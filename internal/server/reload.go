@@ -38,15 +38,21 @@ func (s *Server) Reload(ctx context.Context, dryRun bool) (changes []string, err
 	} else if self.Listen != was.Listen || self.Admin != was.Admin {
 		changes = append(changes, "it listens on its new addresses only once it is restarted")
 	}
+	enforce, err := s.guard.Prepare(bus.Identities(e.Self.Name))
+	if err != nil {
+		return changes, err
+	}
 	// The new addresses are bound first, so that nothing changes if one is taken.
 	if err = s.bridges.bind(ctx, bus); err != nil || dryRun {
 		s.bridges.keepOnly(s.bridges.ownLinks(old))
 		return changes, err
 	} else if len(changes) == 0 {
+		enforce() // the certificates may be new
 		return nil, nil
 	}
 	s.bridges.keepOnly(s.bridges.ownLinks(bus))
 	e.Do(func() { e.Reload(bus) })
+	enforce()
 	s.peers.Reload()
 	err = s.bridges.open()
 	s.bridges.start(s.doorsOpen)

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"busway/internal/admin"
+	"busway/internal/auth"
 	"busway/internal/engine"
 	"busway/internal/peer"
 	"busway/internal/store/pebblestore"
@@ -27,6 +28,7 @@ type Server struct {
 	which        topology.Selection
 	dir          string
 	store        *pebblestore.Store
+	guard        *auth.Guard
 	peers        *peer.Door
 	amqpListener net.Listener
 	httpListener net.Listener // nil if it has no admin address
@@ -52,6 +54,9 @@ func Open(ctx context.Context, w World, which topology.Selection, dataDir string
 		}
 	}()
 	log := w.Log.With("engine", self.Name+"@"+bus.Name)
+	if s.guard, err = auth.NewGuard(bus.Identities(self.Name), log); err != nil {
+		return nil, err
+	}
 	if s.store, err = pebblestore.Open(w.Disk, s.dir, log); err != nil {
 		return nil, err
 	}
@@ -70,12 +75,12 @@ func Open(ctx context.Context, w World, which topology.Selection, dataDir string
 	if err != nil {
 		return nil, fmt.Errorf("cannot start from %s: %w", s.dir, err)
 	}
-	s.bridges.engine = s.Engine
+	s.bridges.engine, s.bridges.guard = s.Engine, s.guard
 	if err := errors.Join(s.bridges.bind(ctx, bus), s.bridges.open()); err != nil {
 		return nil, err
 	}
-	s.Admin = &admin.Admin{Engine: s.Engine, Bridges: s.bridges, Host: s}
-	s.peers = peer.NewDoor(peer.Config{Engine: s.Engine, Dial: w.Dial, Answer: s.Admin.Answer})
+	s.Admin = &admin.Admin{Engine: s.Engine, Bridges: s.bridges, Host: s, Guard: s.guard}
+	s.peers = peer.NewDoor(peer.Config{Engine: s.Engine, Guard: s.guard, Dial: w.Dial, Answer: s.Admin.Answer})
 	s.Admin.Peers = s.peers
 	return s, nil
 }
@@ -112,6 +117,7 @@ func (s *Server) Serve(ctx context.Context) error {
 
 	var doors sync.WaitGroup
 	s.peers.Start(doorsOpen)
+	doors.Go(func() { s.guard.KeepRenewing(doorsOpen) })
 	if s.httpListener != nil {
 		doors.Go(func() { s.serveHTTP(doorsOpen) })
 	}

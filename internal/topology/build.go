@@ -13,12 +13,13 @@ import (
 // already, and causes no further mistakes.
 func (d *document) build() {
 	d.bus = &Bus{
-		Name: string(d.spec.Bus), IdleTimeout: time.Duration(d.spec.IdleTimeout), spec: d.spec, insecure: bool(d.spec.Insecure),
+		Name: string(d.spec.Bus), IdleTimeout: time.Duration(d.spec.IdleTimeout), spec: d.spec,
 		aliases: map[fullName]*alias{}, foreign: map[string]*foreignBus{}, foreignDestinations: map[fullName]*layer{},
 	}
 	h := cmp.Or(d.spec.History, withDefaults[historySpec]())
 	d.bus.History = history.Settings{Keep: time.Duration(h.Keep), MaxBytes: int64(h.MaxBytes), Properties: texts(h.Properties)}
 	d.unsound = map[fullName]bool{}
+	d.buildIdentities()
 	engines := d.buildEngines()
 	members := d.buildMembers(engines)
 	d.buildQueues(members)
@@ -29,6 +30,7 @@ func (d *document) build() {
 	d.buildForeignBuses(engines)
 	d.buildForeignDestinations()
 	d.buildAliases()
+	d.buildRoles()
 	d.bus.Digest = d.bus.digest()
 	for _, q := range d.spec.Queues {
 		d.checkException(&q.Exception, string(q.Name))

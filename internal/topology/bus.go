@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"busway/internal/auth"
 	"busway/internal/history"
 )
 
@@ -24,7 +25,9 @@ type Bus struct {
 	Digest string
 
 	spec       *busSpec
-	insecure   bool
+	exposable  bool // its engines may listen beyond loopback
+	identities auth.Settings
+	roles      *roles   // nil if everything is allowed
 	queues     []*Queue // declared by name, in file order
 	patterns   patterns[Queue]
 	spaces     []*Queue          // in file order, then the default one if it is not declared
@@ -49,6 +52,7 @@ type Engine struct {
 	Addresses []string // Address, and then those of its standbys
 	Store     string   // a PostgreSQL URL, which may hold a password; "" for the embedded store. Only the engine itself can rely on it
 	Listen    string   // where it binds; never empty for an engine that is being run
+	User      string   // the name in its certificate, if that is not the bus's
 	Admin     string   // "" if it has no admin listener
 	MaxMemory int64    // bytes of messages that it may hold in memory
 	Draining  bool     // it takes no new work, and hands on what it has
@@ -88,6 +92,11 @@ type Link struct {
 	Pattern     bool              // Bus is a pattern, and Remote is empty
 	SendAllowed bool              // the foreign bus's own key
 	SubscribeTo map[string]string // from a topic space of this bus to the one there that feeds it
+
+	User        string // "" means the name of the bus at the other end
+	CA          string // a file of authorities for the other end, in place of the bus's
+	Insecure    bool   // this end dials without TLS; an MQ link also listens without it, and asks for no proof
+	Credentials Credentials
 
 	// At most one of these is set, and then Remote is empty.
 	MQ   *MQLink

@@ -34,10 +34,11 @@ func (d *decoder) spend(n int, at origin) bool {
 // value decodes n into v, and records where it came from. If v is a scalar or a list of them and n is wrong, v is
 // left zero, so that later checks pass over it.
 func (d *decoder) value(n *yaml.Node, v reflect.Value, tag reflect.StructTag, at origin) {
+	at.secret = at.secret || tag.Get("secret") != ""
 	d.origins[v.Addr().Interface()] = at
 	n = unalias(n)
 	if strings.HasPrefix(n.Tag, "!") && !strings.HasPrefix(n.Tag, "!!") {
-		d.report(at, "YAML tags such as %s are not supported; put the value in quotes, or use ${NAME}", quote(n.Tag))
+		d.report(at, "YAML tags such as %s are not supported; put the value in quotes, or use ${NAME}", at.quote(n.Tag))
 	}
 	switch {
 	case v.Kind() == reflect.Pointer:
@@ -65,7 +66,7 @@ func (d *decoder) mapping(n *yaml.Node, v reflect.Value, at origin) {
 		return
 	}
 	if n.Kind != yaml.MappingNode && !isNull(n) {
-		d.report(at, "found %s instead of keys%s", describe(n), keyHint(s, n.Value))
+		d.report(at, "found %s instead of keys%s", at.describe(n), keyHint(s, n.Value))
 		d.unclear[owner] = true
 		return
 	}
@@ -79,12 +80,12 @@ func (d *decoder) mapping(n *yaml.Node, v reflect.Value, at origin) {
 			continue
 		}
 		d.unclear[owner] = true
-		if slices.Contains(s.later, name) {
-			d.report(here, "%s is not supported yet; remove it", quote(name))
-			continue
-		}
-		d.report(here, "unknown key %s%s", quote(name), keyHint(s, name))
 		meant, _, _ := strings.Cut(name, ":")
+		if at.secret && (meant != name || isNull(p.value)) { // it may be a password, or one's second half
+			d.report(here, "unknown key%s", keyHint(s, name))
+		} else {
+			d.report(here, "unknown key %s%s", quote(name), keyHint(s, name))
+		}
 		accounted[meant], accounted[s.names.nearest(name)] = true, true
 	}
 	for _, k := range s.keys {
@@ -110,7 +111,7 @@ func (d *decoder) entries(n *yaml.Node, v reflect.Value, tag reflect.StructTag, 
 		if shapeOf(v.Type().Elem().Elem()).whole != nil {
 			fix = `write each as "NAME: VALUE"`
 		}
-		d.report(at, "found %s instead of names; %s", describe(n), fix)
+		d.report(at, "found %s instead of names; %s", at.describe(n), fix)
 		return
 	}
 	if example := tag.Get("required"); example != "" && len(n.Content) == 0 {
@@ -134,7 +135,7 @@ func (d *decoder) entries(n *yaml.Node, v reflect.Value, tag reflect.StructTag, 
 func (d *decoder) sequence(n *yaml.Node, v reflect.Value, at origin) {
 	switch {
 	case n.Kind != yaml.SequenceNode && !isNull(n):
-		d.report(at, `found %s instead of a list; start each item with "- "`, describe(n))
+		d.report(at, `found %s instead of a list; start each item with "- "`, at.describe(n))
 	case len(n.Content) == 0:
 		d.report(at, "the list is empty; fill it in or remove the key")
 	case d.spend(len(n.Content), at):
@@ -170,7 +171,7 @@ func (d *decoder) list(n *yaml.Node, v reflect.Value, tag reflect.StructTag, at 
 
 func (d *decoder) scalar(n *yaml.Node, v reflect.Value, tag reflect.StructTag, at origin) bool {
 	if n.Kind != yaml.ScalarNode {
-		d.report(at, "found %s instead of a single value", describe(n))
+		d.report(at, "found %s instead of a single value", at.describe(n))
 		return false
 	}
 	if isNull(n) || n.Value == "" {
@@ -188,10 +189,12 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, tag reflect.StructTag, a
 	if err == nil {
 		err = checkBounds(v, tag)
 	}
-	if err != nil && text != n.Value {
+	if err != nil && text != n.Value && at.secret {
+		d.reportLocal(at, "what the environment gives %v", err)
+	} else if err != nil && text != n.Value {
 		d.reportLocal(at, "%s (from %s) %v", quote(text), quote(n.Value), err)
 	} else if err != nil {
-		d.report(at, "%s %v", quote(text), err)
+		d.report(at, "%s %v", at.quote(text), err)
 	}
 	return err == nil
 }
@@ -209,7 +212,7 @@ func (d *decoder) expand(text string, at origin) (string, bool) {
 			return use[1:]
 		}
 		if !variableForm.MatchString(use) {
-			d.report(at, "%s is not a variable; write ${NAME}, with letters, digits and underscores only", quote(use))
+			d.report(at, "%s is not a variable; write ${NAME}, with letters, digits and underscores only", at.quote(use))
 			ok = false
 			return ""
 		}
@@ -258,7 +261,7 @@ func (d *decoder) ownPairs(n *yaml.Node, at origin) (own []pair, sources []*yaml
 		here := at.moved(key)
 		switch first, twice := lines[key.Value]; {
 		case key.Kind != yaml.ScalarNode:
-			d.report(here, "found %s instead of a key", describe(key))
+			d.report(here, "found %s instead of a key", at.describe(key))
 		case key.Tag == "!!merge":
 			sources = append(sources, d.mergeSources(unalias(value), here)...)
 		case twice:
@@ -287,7 +290,7 @@ func (d *decoder) mergeSources(n *yaml.Node, at origin) (sources []*yaml.Node) {
 		if item = unalias(item); item.Kind == yaml.MappingNode {
 			sources = append(sources, item)
 		} else {
-			d.report(at, `"<<" merges keys, but found %s; write "<<: *anchor"`, describe(item))
+			d.report(at, `"<<" merges keys, but found %s; write "<<: *anchor"`, at.describe(item))
 		}
 	}
 	return sources
@@ -302,14 +305,14 @@ func unalias(n *yaml.Node) *yaml.Node {
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
 
-func describe(n *yaml.Node) string {
+func (o origin) describe(n *yaml.Node) string {
 	switch {
 	case n.Kind == yaml.SequenceNode:
 		return "a list"
 	case n.Kind == yaml.MappingNode && len(n.Content) > 0:
-		return fmt.Sprintf("the key %s", quote(n.Content[0].Value))
+		return fmt.Sprintf("the key %s", o.quote(n.Content[0].Value))
 	case n.Kind == yaml.MappingNode:
 		return "{}"
 	}
-	return quote(n.Value)
+	return o.quote(n.Value)
 }

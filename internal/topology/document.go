@@ -127,6 +127,15 @@ var syntaxFixes = []struct {
 	{regexp.MustCompile(`[^"']\[[0-9a-fA-F:]+\]:\d`), "put an IPv6 address in quotes"},
 }
 
+var mayBeSecret = regexp.MustCompile(`(?i)password|credentials|\$2[a-z]?\$|://.*@|remote:.*@`)
+
+func quoteLine(line []byte) string {
+	if mayBeSecret.Match(line) {
+		return "this line"
+	}
+	return quote(string(bytes.TrimSpace(line)))
+}
+
 // syntaxMistake finds the line at fault. The parser names the line where the enclosing block starts, which may
 // be far above, so this looks for the fewest lines from the top that fail in the same way.
 func syntaxMistake(file string, text []byte, err error) *document {
@@ -136,7 +145,7 @@ func syntaxMistake(file string, text []byte, err error) *document {
 	ends := []int{0} // of each line, numbered from 1
 	for line := range bytes.Lines(text) {
 		if !utf8.Valid(line) {
-			return fileMistake(file, len(ends), quote(string(bytes.TrimSpace(line)))+" is not UTF-8; save the file as UTF-8")
+			return fileMistake(file, len(ends), quoteLine(line)+" is not UTF-8; save the file as UTF-8")
 		}
 		ends = append(ends, ends[len(ends)-1]+len(line))
 	}
@@ -159,5 +168,5 @@ func syntaxMistake(file string, text []byte, err error) *document {
 			break
 		}
 	}
-	return fileMistake(file, line, quote(string(bytes.TrimSpace(found)))+" is not valid YAML ("+problem+"); "+fix)
+	return fileMistake(file, line, quoteLine(found)+" is not valid YAML ("+problem+"); "+fix)
 }

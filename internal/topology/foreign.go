@@ -119,6 +119,7 @@ func (d *document) buildLink(s *foreignBusSpec, engines vocabulary) *Link {
 			d.onlyFor[&s.Link.Remote] = l.Gateway
 		}
 	}
+	d.secureLink(s, l)
 	for _, m := range s.SubscribeTo {
 		if ours := string(m.Ours); d.bus.spaceNamed[ours] == nil {
 			d.report(d.origins[m], "%s is not a topic space of this bus%s", quote(ours),

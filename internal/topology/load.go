@@ -124,17 +124,16 @@ func Default(listen string) (*Bus, error) {
 func (s Selection) ListenOn(listen string) (Selection, error) {
 	moved := *s.Engine
 	moved.Listen = listen
-	return Selection{s.Bus, &moved, s.Reread}, checkListen(listen, s.Bus.insecure)
+	return Selection{s.Bus, &moved, s.Reread}, checkListen(listen, s.Bus.exposable)
 }
 
-func checkListen(listen string, insecure bool) error {
+func checkListen(listen string, exposable bool) error {
 	var address endpoint
 	if err := address.set(listen); err != nil {
 		return fmt.Errorf("the address to listen on, %s, %w", quote(listen), err)
 	}
-	if !address.socket().loopback && !insecure {
-		return fmt.Errorf(`%s is beyond loopback, with no encryption or passwords; to listen there, `+
-			`write a bus file with "insecure: true"`, quote(listen))
+	if !address.socket().loopback && !exposable {
+		return fmt.Errorf("%s is beyond loopback, and open to anyone; to listen there, write a bus file, and %s", quote(listen), howToExpose)
 	}
 	return nil
 }

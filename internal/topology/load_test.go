@@ -2,6 +2,7 @@ package topology
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -31,7 +32,7 @@ no engine is called "far@Bus2"; did you mean "Far@Bus2"?`},
 		{"its own variable", private, "ME2", "", "a.yaml:4: engines.ME2.admin: " + unset},
 		{"the gateway's variable", private, "ME4", "", "a.yaml:7: foreign-buses.Bus2.link.remote: " + unset},
 		{"its own listener", private, "ME3", "", `a.yaml:5: engines.ME3.address: "far.example.com:3" is beyond loopback, ` +
-			`with no encryption or passwords; use 127.0.0.1, or put "insecure: true" at the top of the document`},
+			`and open to anyone; use 127.0.0.1, give the bus "tls" and "roles", or put "insecure: true" at the top of its document`},
 		{"a neighbour's address", shared, "ME1@Bus1", "", "a.yaml:4: engines.ME2.address: " + unset},
 		{"another bus's variable", shared, "Far", "Far@Bus2", ""},
 		{"another bus's mistake", twoEngines + "queus:", "Far", "", `a.yaml:5: unknown key "queus"; did you mean "queues"?`},
@@ -65,7 +66,7 @@ func TestDefault(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := *bus.Engines[0]; got != (Engine{"ME1", want, want, "127.0.0.1:8672", 48 << 20, false}) {
+		if got := *bus.Engines[0]; !reflect.DeepEqual(got, Engine{Name: "ME1", Address: want, Addresses: []string{want}, Listen: want, Admin: "127.0.0.1:8672", MaxMemory: 48 << 20}) {
 			t.Errorf("listening on %q, the engine is %+v", listen, got)
 		}
 		if r, err := resolve(bus, "anything@Bus1"); err != nil || r.Owner != "ME1" {
@@ -73,7 +74,7 @@ func TestDefault(t *testing.T) {
 		}
 	}
 	for listen, want := range map[string]string{
-		":5672":          `":5672" is beyond loopback, with no encryption or passwords; to listen there, write a bus file with "insecure: true"`,
+		":5672":          `":5672" is beyond loopback, and open to anyone; to listen there, write a bus file, and give the bus "tls" and "roles", or put "insecure: true" at the top of its document`,
 		"localhost:amqp": `the address to listen on, "localhost:amqp", has no valid port; use a number up to 65535`,
 	} {
 		_, err := Default(listen)

@@ -15,6 +15,7 @@ type Mediation struct {
 	Destination string
 	External    bool                 // a program consumes from the point, and Program is nil
 	Program     *mediation.Mediation // the steps
+	User        string               // whose roles its routes need; "" means each message's sender
 	Point       *Route               // the mediation point, as a plain queue
 
 	selector string
@@ -34,7 +35,7 @@ func MediationOf(pointName string) (destination string, ok bool) {
 
 func (d *document) buildMediations(members members) {
 	for _, s := range d.spec.Mediations {
-		m := &Mediation{Destination: string(s.Name), External: bool(s.External)}
+		m := &Mediation{Destination: string(s.Name), External: bool(s.External), User: string(s.User)}
 		d.checkKindOfMediation(s)
 		if len(s.Steps) > 0 {
 			d.compile(s, m)
@@ -81,6 +82,8 @@ func (d *document) checkKindOfMediation(s *mediationSpec) {
 		d.report(d.origins[s], `it has both "steps" and "external: true"; keep one`)
 	case external && d.has(&s.Selector):
 		d.report(d.origins[&s.Selector], "an external mediation gets every message; remove the key, and let the program choose")
+	case external && d.has(&s.User):
+		d.report(d.origins[&s.User], "an external mediation's program logs in by itself; remove the key, and give its user the mediator role")
 	case !external && !d.has(&s.Steps) && !d.unclear[s]:
 		d.report(d.origins[s], `it does nothing; add "steps", or "external: true"`)
 	}

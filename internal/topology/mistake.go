@@ -15,6 +15,15 @@ type origin struct {
 	line, column int
 	path         string // the keys that lead there, such as queues.Q1.member
 	field        any    // the pointer to the schema field being read there, if any
+	secret       bool
+}
+
+// quote quotes a value that is written there, unless it may be a secret.
+func (o origin) quote(value string) string {
+	if o.secret {
+		return "the text"
+	}
+	return quote(value)
 }
 
 func (o origin) moved(n *yaml.Node) origin {

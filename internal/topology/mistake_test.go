@@ -31,22 +31,13 @@ f:4: engines.ME2: unknown key "address:127.0.0.1:2"; put a space after the colon
 f:5: engines.ME3: "address" is missing; add a line like "address: 127.0.0.1:5672"
 f:6: queues.Q: unknown key "MAX_DEPTH"; did you mean "max-depth"?
 f:6: queues.Q: unknown key "colour"; expected deduplicate, default-reliability, exception, max-bytes, max-deliveries, max-depth, max-reliability, member, mq-rfh2, on-failure, priority, producer-override, receive-allowed, redelivery-delays, send-allowed or strict-order`},
-	{"keys for later", oneEngine + `tls: {cert: me.pem}
-queues: {Q: {priority: 4}}
-foreign-buses:
-  QM1: {link: {gateway: ME1, user: qm1}}
-  shop*: {link: {gateway: ME1, user: shop}}
-`,
-		`f:3: "tls" is not supported yet; remove it
-f:6: foreign-buses.QM1.link: "user" is not supported yet; remove it
-f:7: foreign-buses.shop*.link: "user" is not supported yet; remove it`},
 	{"wrong shapes", `bus: [Bus1]
 engines: {ME1: 127.0.0.1:1}
 queues: [Q1, Q2]
 foreign-buses: {Bus2: {via: {bus: Bus3}}, [a]: {}}
 `,
 		`f:1: bus: found a list instead of a single value
-f:2: engines.ME1: found "127.0.0.1:1" instead of keys; expected address, admin, draining, listen or max-memory
+f:2: engines.ME1: found "127.0.0.1:1" instead of keys; expected address, admin, draining, listen, max-memory, store or user
 f:3: queues: found a list instead of names; write each as "NAME:", with its keys indented below
 f:4: foreign-buses.Bus2.via: found the key "bus" instead of a single value
 f:4: foreign-buses: found a list instead of a key`},
@@ -154,8 +145,8 @@ engines:
   A: {address: a.example.com:1}
   B: {address: b.example.com:1, listen: "[::1]:1", admin: ":2"}
 `,
-		`f:3: engines.A.address: "a.example.com:1" is beyond loopback, with no encryption or passwords; use 127.0.0.1, or put "insecure: true" at the top of the document
-f:4: engines.B.admin: ":2" is beyond loopback, with no encryption or passwords; use 127.0.0.1, or put "insecure: true" at the top of the document`},
+		`f:3: engines.A.address: "a.example.com:1" is beyond loopback, and open to anyone; use 127.0.0.1, give the bus "tls" and "roles", or put "insecure: true" at the top of its document
+f:4: engines.B.admin: ":2" is beyond loopback, and open to anyone; use 127.0.0.1, give the bus "tls" and "roles", or put "insecure: true" at the top of its document`},
 	{"members", twoEngines + `queues:
   A:
   B: {member: me2}

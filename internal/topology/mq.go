@@ -162,7 +162,7 @@ func (d *document) buildMQLink(s *foreignBusSpec) *MQLink {
 
 // checkMQLinks checks each MQ link against the other foreign buses.
 func (d *document) checkMQLinks() {
-	receivers := map[[2]string]string{}
+	receivers, ports := map[[2]string]string{}, map[[2]string]*Link{}
 	for _, s := range d.spec.ForeignBuses {
 		name := string(s.Name)
 		f := d.bus.foreign[name]
@@ -184,6 +184,11 @@ func (d *document) checkMQLinks() {
 				d.report(d.origins[&s.MQLink.Receiver.Channel], "%s already receives from %s on a channel of this name; choose another", key[0], other)
 			}
 			receivers[key] = name
+			port := [2]string{f.link.Gateway, f.link.MQ.Listen}
+			if other := ports[port]; other != nil && other.Insecure != f.link.Insecure {
+				d.report(d.origins[&s.MQLink.Receiver.Listen], `the link to %s listens there too, and only one of the two is "insecure"; choose another port`, other.Bus)
+			}
+			ports[port] = f.link
 		}
 	}
 }

@@ -74,8 +74,10 @@ func TestEveryKey(t *testing.T) {
 	for _, c := range []struct{ got, want any }{
 		{bus.IdleTimeout, time.Minute},
 		{mustParse(t, oneEngine).IdleTimeout, 30 * time.Second},
-		{*bus.Engine("ME1"), Engine{"ME1", "a.example.com:5671", ":5671", "127.0.0.1:8672", 1536 << 20, false}},
-		{*bus.Engine("ME2"), Engine{"ME2", "b.example.com:5671", "b.example.com:5671", "", 48 << 20, false}},
+		{*bus.Engine("ME1"), Engine{Name: "ME1", Address: "a.example.com:5671", Addresses: []string{"a.example.com:5671"},
+			Listen: ":5671", Admin: "127.0.0.1:8672", MaxMemory: 1536 << 20}},
+		{*bus.Engine("ME2"), Engine{Name: "ME2", Address: "b.example.com:5671", Addresses: []string{"b.example.com:5671"},
+			Listen: "b.example.com:5671", MaxMemory: 48 << 20}},
 		{bus.SubscriptionHome, "ME2"},
 		{mustParse(t, twoEngines).SubscriptionHome, "ME1"},
 		{exported(*bus.Queues()[0]), Queue{
@@ -91,8 +93,8 @@ func TestEveryKey(t *testing.T) {
 			Exception: "orders", Block: true, StrictOrder: true, SetAside: true, Attributes: given,
 		}},
 		{exported(*bus.TopicSpaces()[1]), Queue{Name: "Default.Topic.Space", MaxDeliveries: 5, RedeliveryDelays: delays, Attributes: usual}},
-		{*bus.Link("Bus2"), Link{"Bus2", "ME2", []string{"c.example.com:1", "[::1]:2"}, "orders", 4096, true, false, false,
-			map[string]string{"prices": "rates"}, nil, nil}},
+		{*bus.Link("Bus2"), Link{Bus: "Bus2", Gateway: "ME2", Remote: []string{"c.example.com:1", "[::1]:2"}, Exception: "orders",
+			MaxBytes: 4096, Block: true, SubscribeTo: map[string]string{"prices": "rates"}}},
 		{*mustParse(t, routedBus).Link("Bus2"), Link{Bus: "Bus2", Gateway: "ME1", SendAllowed: true}},
 	} {
 		if !reflect.DeepEqual(c.got, c.want) {

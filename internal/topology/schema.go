@@ -13,7 +13,7 @@ import "time"
 //	form      "whole": the field takes its entry's whole value, in place of keys
 //	          "sequence": the structs are items of a list, without names
 //	          "filled": there must be at least one entry
-//	later     on a blank field: keys that are reserved, and refused until they work
+//	secret    no mistake quotes what is written there
 
 type busSpec struct {
 	Bus              identifier        `key:"bus" required:"Bus1"`
@@ -32,7 +32,37 @@ type busSpec struct {
 
 	History *historySpec `key:"history"`
 
-	_ struct{} `later:"tls,users,roles"`
+	TLS   *tlsSpec    `key:"tls"`
+	Users []*userSpec `key:"users" secret:"true"`
+	Roles *rolesSpec  `key:"roles"`
+}
+
+type tlsSpec struct {
+	Cert   reference `key:"cert" required:"me.pem"`
+	Key    fileName  `key:"key" required:"me.key" secret:"true"`
+	CA     reference `key:"ca"`
+	Mutual flag      `key:"mutual"`
+}
+
+type userSpec struct {
+	Name     principal
+	Password passwordHash `key:"password"`
+	Groups   []principal  `key:"groups"`
+}
+
+type rolesSpec struct {
+	Connector []principal  `key:"connector"`
+	Sender    []*grantSpec `key:"sender"`
+	Receiver  []*grantSpec `key:"receiver"`
+	Browser   []*grantSpec `key:"browser"`
+	Mediator  []*grantSpec `key:"mediator"`
+	Viewer    []principal  `key:"viewer"`
+	Admin     []principal  `key:"admin"`
+}
+
+type grantSpec struct {
+	Name    reference
+	Holders []principal `form:"whole"`
 }
 
 type historySpec struct {
@@ -48,7 +78,8 @@ type engineSpec struct {
 	Admin     endpoint   `key:"admin"`
 	MaxMemory byteSize   `key:"max-memory" default:"48MiB" min:"1MiB"`
 
-	Store    reference `key:"store"`
+	User     principal `key:"user"`
+	Store    reference `key:"store" secret:"true"`
 	Draining flag      `key:"draining"`
 }
 
@@ -115,6 +146,7 @@ type mediationSpec struct {
 	Selector expression  `key:"selector"`
 	Steps    []*stepSpec `key:"steps" form:"sequence"`
 	External flag        `key:"external"`
+	User     principal   `key:"user"`
 }
 
 type stepSpec struct {
@@ -153,14 +185,15 @@ type anyLinkSpec struct {
 	MaxBytes  byteSize  `key:"max-bytes" min:"1"`
 	OnFailure remedy    `key:"on-failure" default:"exception"`
 
-	_ struct{} `later:"user"`
+	User     principal `key:"user"`
+	CA       reference `key:"ca"`
+	Insecure flag      `key:"insecure"`
 }
 
 type linkSpec struct {
 	anyLinkSpec
-	Remote []endpoint `key:"remote"`
-
-	_ struct{} `later:"credentials"`
+	Remote      []endpoint       `key:"remote"`
+	Credentials *credentialsSpec `key:"credentials" secret:"true"`
 }
 
 type mqLinkSpec struct {
@@ -189,10 +222,10 @@ type mqReceiverSpec struct {
 
 type amqpLinkSpec struct {
 	anyLinkSpec
-	Remote      reference        `key:"remote" required:"amqp://broker.example.com:5672"`
+	Remote      reference        `key:"remote" required:"amqp://broker.example.com:5672" secret:"true"`
 	Address     reference        `key:"address" default:"{name}"`
 	Pull        []*pullSpec      `key:"pull"`
-	Credentials *credentialsSpec `key:"credentials"`
+	Credentials *credentialsSpec `key:"credentials" secret:"true"`
 }
 
 type pullSpec struct {
@@ -210,7 +243,7 @@ var defaultQueue = withDefaults[queueSpec]().queue()
 
 func (s *engineSpec) engine() *Engine {
 	e := &Engine{Name: string(s.Name), Listen: string(s.Listen), Admin: string(s.Admin), MaxMemory: int64(s.MaxMemory),
-		Draining: bool(s.Draining), Addresses: texts(s.Address), Store: string(s.Store)}
+		Draining: bool(s.Draining), Addresses: texts(s.Address), Store: string(s.Store), User: string(s.User)}
 	if len(s.Address) > 0 {
 		e.Address = string(s.Address[0])
 	}

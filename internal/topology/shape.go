@@ -11,7 +11,6 @@ import (
 // A shape is what the tags of one struct in the schema say.
 type shape struct {
 	keys     []key
-	later    []string
 	whole    []int         // the index path of the field that takes the whole value, if there is one
 	names    vocabulary    // of the keys that work
 	defaults reflect.Value // the struct before any key is read
@@ -40,15 +39,12 @@ func shapeOf(t reflect.Type) *shape {
 	return s
 }
 
-// add reads the tags of t, which is at path within the struct. reflect.VisibleFields would lose the blank fields.
+// add reads the tags of t, which is at path within the struct.
 func (s *shape) add(t reflect.Type, path []int) {
 	for i := range t.NumField() {
 		f, index := t.Field(i), append(slices.Clone(path), i)
 		if f.Anonymous {
 			s.add(f.Type, index)
-		}
-		if later := f.Tag.Get("later"); later != "" {
-			s.later = append(s.later, strings.Split(later, ",")...)
 		}
 		if f.Tag.Get("form") == "whole" {
 			s.whole = index

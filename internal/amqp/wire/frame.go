@@ -3,6 +3,7 @@ package wire
 // Protocol headers (2.2, 5.3.1).
 const (
 	HeaderAMQP = "AMQP\x00\x01\x00\x00"
+	HeaderTLS  = "AMQP\x02\x01\x00\x00"
 	HeaderSASL = "AMQP\x03\x01\x00\x00"
 )
 

@@ -21,6 +21,7 @@ const (
 	BadPartNumber      Code = 0x13
 	WrapMismatch       Code = 0x15
 	ChannelUnavailable Code = 0x16
+	SecurityFailure    Code = 0x14
 	NegotiationFailed  Code = 0xf3
 )
 
@@ -31,7 +32,7 @@ var codeMeanings = map[Code]string{
 	0x08: "its disconnect interval has passed", 0x09: "it does not know the target queue, and has no dead-letter queue",
 	0x0a: "protocol error", BadLength: "bad length", BadData: "bad data", BadSegment: "bad segment",
 	BadInitialData: "bad initial data", BadPartHeader: "bad message header", 0x10: "protocol error", 0x11: "the batch failed",
-	BadMessageLength: "bad message length", BadPartNumber: "bad segment number", 0x14: "security failure; see its CHLAUTH rules",
+	BadMessageLength: "bad message length", BadPartNumber: "bad segment number", SecurityFailure: "security failure; see its CHLAUTH rules",
 	WrapMismatch: "its SEQWRAP differs from `sequence-wrap`", ChannelUnavailable: "its channel is stopped, in use or blocked by CHLAUTH",
 	0x17: "a channel exit closed it", 0x18: "its channel needs another TLS cipher", 0x19: "it refuses the TLS peer name",
 	0x1a: "it needs a client certificate", 0x1b: "it is in recovery", 0x1c: "it is refreshing TLS", 0x20: "it is a standby queue manager",

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"busway/internal/tlsconn"
+)
+
+func addTLSFlags(flags *pflag.FlagSet) {
+	flags.String("ca", "", "with amqps or https, trust the authorities in this PEM `FILE`, not the system's")
+	flags.String("cert", "", "with amqps or https, log in with the certificate in this PEM `FILE`")
+	flags.String("key", "", "the `FILE` with the key of --cert (default: the same one)")
+}
+
+// tlsOf reads the files of a command's TLS flags.
+func tlsOf(flags *pflag.FlagSet) (*tls.Config, error) {
+	files := map[string][]byte{}
+	for _, name := range []string{"ca", "cert", "key"} {
+		if file := flags.Lookup(name).Value.String(); file != "" {
+			content, err := os.ReadFile(file)
+			if files[name] = content; err != nil {
+				return nil, fmt.Errorf("--%s: %w", name, err)
+			}
+		}
+	}
+	config := new(tls.Config)
+	if ca, ok := files["ca"]; ok {
+		config.RootCAs = x509.NewCertPool()
+		if err := tlsconn.AddAuthorities(ca, config.RootCAs); err != nil {
+			return nil, fmt.Errorf("--ca: %w", err)
+		}
+	}
+	cert, hasCert := files["cert"]
+	key, hasKey := files["key"]
+	if !hasCert && hasKey {
+		return nil, errors.New("--key needs --cert")
+	} else if !hasCert {
+		return config, nil
+	} else if !hasKey {
+		key = cert
+	}
+	pair, err := tlsconn.KeyPair(cert, key)
+	if err != nil {
+		return nil, fmt.Errorf("--cert and --key: %w", err)
+	}
+	// It is sent even if the server names other authorities, so that the refusal says what is wrong with it.
+	config.Certificates = []tls.Certificate{*pair}
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return pair, nil }
+	return config, nil
+}
+
+// tlsAdvice returns an error about the server's certificate with its likely fix, and nil for any other.
+func tlsAdvice(err error) error {
+	if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
+		return fmt.Errorf("%w: name its authority's file with --ca", err)
+	} else if _, refused := errors.AsType[*tls.CertificateVerificationError](err); refused {
+		return err
+	}
+	return nil
+}
