@@ -7,6 +7,7 @@ import (
 	"net/url"
 
 	"busway/internal/admin/api"
+	"busway/internal/load"
 )
 
 const historyFile = `
@@ -38,16 +39,15 @@ func studyHistory(ctx context.Context, l *lab, p plan) (string, error) {
 		return "", err
 	}
 	off, on := s.seriesOn(ctx, "A", p), s.seriesOn(ctx, "B", p)
-	for round := range 2 * p.rounds {
-		r := results{off, on, on, off}[round%4]
-		r.runs = append(r.runs, r.run(ctx, p.duration))
+	if err := takeTurns(ctx, p, off, on); err != nil {
+		return "", err
 	}
 	var found api.Findings
 	err = s.ask(ctx, "adminB", api.FindPath, url.Values{"selector": {"JMSMessageID IS NOT NULL"}}, &found)
 	if err == nil && len(found.Sightings) == 0 {
 		err = errors.New("history has recorded nothing")
 	}
-	if err := errors.Join(err, off.err, on.err); err != nil {
+	if err != nil {
 		return "", err
 	}
 	return table([][]string{rateColumns("history"), off.cells("off"), on.cells("on")}) +
@@ -56,8 +56,21 @@ func studyHistory(ctx context.Context, l *lab, p plan) (string, error) {
 
 // seriesOn returns a series of the identified load through an engine, ready for its first run.
 func (s *site) seriesOn(ctx context.Context, engine string, p plan) *series {
-	r := &series{system: busway, workload: identified(), driver: s.between(engine, localQueue, engine, localQueue)}
+	return newSeries(ctx, p, identified(), s.between(engine, localQueue, engine, localQueue))
+}
+
+func newSeries(ctx context.Context, p plan, w workload, driver load.Driver) *series {
+	r := &series{system: busway, workload: w, driver: driver}
 	r.calibrate(ctx, p.duration)
 	r.run(ctx, p.duration)
 	return r
+}
+
+// takeTurns runs two series in an order that favours neither.
+func takeTurns(ctx context.Context, p plan, a, b *series) error {
+	for round := range 2 * p.rounds {
+		r := results{a, b, b, a}[round%4]
+		r.runs = append(r.runs, r.run(ctx, p.duration))
+	}
+	return errors.Join(a.err, b.err)
 }

@@ -116,6 +116,7 @@ var rows = []row{
 	{name: "correlation", title: "Fetching one message by its correlation ID", study: studyCorrelation},
 	{name: "mq", title: "From one MQ link to another, persistent, in batches of 50", study: studyMQ},
 	{name: "history", title: "The cost of history, pipelined, with message IDs", study: studyHistory},
+	{name: "tls", title: "The cost of TLS and roles, pipelined", study: studyTLS},
 	{name: "status", title: "Status of " + grouped(statusQueues) + " queues", study: studyStatus},
 	{name: "search", title: "Traffic beside a search of a deep queue", study: studySearch, optional: true},
 	{name: "backlog", title: "A large backlog, and a crash", study: studyBacklog, optional: true},

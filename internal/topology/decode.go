@@ -192,7 +192,7 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, tag reflect.StructTag, a
 	if err != nil && text != n.Value && at.secret {
 		d.reportLocal(at, "what the environment gives %v", err)
 	} else if err != nil && text != n.Value {
-		d.reportLocal(at, "%s (from %s) %v", quote(text), quote(n.Value), err)
+		d.reportLocal(at, "%s (from %s) %v", at.quote(text), quote(n.Value), err)
 	} else if err != nil {
 		d.report(at, "%s %v", at.quote(text), err)
 	}

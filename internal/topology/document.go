@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"sort"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -161,6 +162,9 @@ func syntaxMistake(file string, text []byte, err error) *document {
 		return fileMistake(file, sort.SearchInts(ends, at[1]), "the line has a no-break space (U+00A0); use plain spaces")
 	}
 	found := text[ends[line-1]:ends[line]]
+	if mayBeSecret.Match(found) {
+		problem, _, _ = strings.Cut(problem, " '") // the parser quotes an anchor's name
+	}
 	fix := "check the indentation, colons, brackets and quotes here and just above"
 	for _, f := range syntaxFixes {
 		if f.line.Match(found) {

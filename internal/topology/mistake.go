@@ -20,7 +20,7 @@ type origin struct {
 
 // quote quotes a value that is written there, unless it may be a secret.
 func (o origin) quote(value string) string {
-	if o.secret {
+	if o.secret || strings.Contains(value, "://") && strings.Contains(value, "@") { // a URL in the wrong place, with its password
 		return "the text"
 	}
 	return quote(value)

@@ -8,7 +8,7 @@ var mistakeCases = []struct{ name, text, want string }{
 		`f: the file describes no bus; start it with "bus: NAME" and "engines:"`},
 	{"not a mapping", `- bus: Bus1
 `,
-		`f:1: found a list instead of keys; expected aliases, bus, clusters, engines, foreign-buses, foreign-destinations, history, idle-timeout, insecure, mediations, queues, subscription-home or topic-spaces`},
+		`f:1: found a list instead of keys; expected aliases, bus, clusters, engines, foreign-buses, foreign-destinations, history, idle-timeout, insecure, mediations, queues, roles, subscription-home, tls, topic-spaces or users`},
 	{"nothing required", `insecure: true
 `,
 		`f:1: "bus" is missing; add a line like "bus: Bus1"

@@ -20,6 +20,9 @@ func TestEveryExampleIsValidAndDoesWhatItsHeaderSays(t *testing.T) {
 			t.Fatalf("nothing matches %s (%v)", pattern, err)
 		}
 		for _, file := range files {
+			if filepath.Base(filepath.Dir(file)) == "secure" {
+				continue // it has its own test
+			}
 			t.Run(strings.TrimPrefix(file, rig.Path("examples")+"/"), func(t *testing.T) {
 				t.Parallel()
 				rig.Busway(t, "check", file)

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	_ "busway/internal/cli" // so that a change to the product invalidates cached test results
 )
@@ -92,8 +93,25 @@ func Busway(t testing.TB, args ...string) string {
 	return Command{Args: args}.Output(t)
 }
 
-func command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, executable, args...)
+// Shell runs a script that must succeed, with busway on its path, and returns all that it printed.
+func Shell(t testing.TB, dir, script string) string {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), Patience)
+	defer cancel()
+	cmd := program(ctx, "sh", "-ec", script)
+	cmd.Dir, cmd.Env = dir, append(cmd.Env, "PATH="+filepath.Dir(executable)+string(os.PathListSeparator)+os.Getenv("PATH"))
+	cmd.WaitDelay = time.Second
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("the script fails: %v\n%s", err, output)
+	}
+	return string(output)
+}
+
+func command(ctx context.Context, args ...string) *exec.Cmd { return program(ctx, executable, args...) }
+
+func program(ctx context.Context, name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.SysProcAttr = endWithParent()
 	// The developer's own settings could point a command at a real bus.
 	for _, setting := range os.Environ() {
