@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/dustin/go-humanize/english"
+
 	"busway/internal/admin/api"
 	"busway/internal/mq"
 )
@@ -52,10 +54,10 @@ func (a *Admin) changeLink(ctx context.Context, action api.LinkAction) (summary 
 		return fmt.Sprintf("The channel's next message has the number %d.", next), channels.Reset(ctx, action.Receiver, next)
 	case action.Action == api.LinkCommit:
 		n, err := channels.Resolve(ctx, true)
-		return fmt.Sprintf("The batch is taken to have arrived: its %d messages are removed.", n), err
+		return fmt.Sprintf("The batch is taken to have arrived: its %s removed.", english.Plural(n, "message is", "messages are")), err
 	case action.Action == api.LinkBackout:
 		n, err := channels.Resolve(ctx, false)
-		return fmt.Sprintf("The batch is backed out: its %d messages will be sent again.", n), err
+		return fmt.Sprintf("The batch is backed out: its %s will be sent again.", english.Plural(n, "message", "")), err
 	}
 	return "", fmt.Errorf("there is no action %q on a link", action.Action)
 }

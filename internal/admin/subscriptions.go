@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/dustin/go-humanize/english"
+
 	"busway/internal/admin/api"
 	"busway/internal/engine"
 )
@@ -37,8 +39,8 @@ func (a *Admin) deleteOwnSubscription(ctx context.Context, d api.Deletion) (api.
 	var refusal error
 	err := a.Engine.Durably(ctx, func() { depth, refusal = a.Engine.DeleteSubscription(d.Subscription, d.DryRun) })
 	if err = cmp.Or(refusal, err); err != nil || d.DryRun {
-		return api.Outcome{Summary: fmt.Sprintf("%s would be deleted, with its %d messages.", d.Subscription, depth)}, err
+		return api.Outcome{Summary: fmt.Sprintf("%s would be deleted, with its %s.", d.Subscription, english.Plural(int(depth), "message", ""))}, err
 	}
 	a.audit(ctx, "subscription delete", "point", d.Subscription, "messages", depth)
-	return api.Outcome{Summary: fmt.Sprintf("%s is deleted, with its %d messages.", d.Subscription, depth)}, nil
+	return api.Outcome{Summary: fmt.Sprintf("%s is deleted, with its %s.", d.Subscription, english.Plural(int(depth), "message", ""))}, nil
 }

@@ -40,7 +40,7 @@ var ErrNotAMQP = errors.New("the peer does not speak AMQP 1.0")
 // ErrTLSOnly is wrapped by the error for a peer that asks for TLS.
 var ErrTLSOnly = errors.New("it takes only TLS")
 
-// ErrTryLater, from Authenticate, tells the client that its password has not been looked at.
+// ErrTryLater is for Authenticate to return. It tells the client that its password has not been looked at.
 var ErrTryLater = errors.New("try again later")
 
 // establishmentFailed in an open's properties means that a close follows at once.

@@ -38,11 +38,12 @@ func tlsOf(flags *pflag.FlagSet) (*tls.Config, error) {
 	}
 	cert, hasCert := files["cert"]
 	key, hasKey := files["key"]
-	if !hasCert && hasKey {
+	switch {
+	case !hasCert && hasKey:
 		return nil, errors.New("--key needs --cert")
-	} else if !hasCert {
+	case !hasCert:
 		return config, nil
-	} else if !hasKey {
+	case !hasKey:
 		key = cert
 	}
 	pair, err := tlsconn.KeyPair(cert, key)

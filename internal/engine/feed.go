@@ -192,7 +192,11 @@ func (f *localFeed) Close(how point.Leaving, unsubscribe bool, done func(error))
 		f.consumer.Close(how)
 		f.consumer = nil
 		switch {
-		case s == nil, s.MovedTo != nil && !unsubscribe:
+		case s == nil:
+		case s.MovedTo != nil: // only its successor can end it
+			if unsubscribe && s.Subscription.Durable {
+				refusal = fmt.Errorf("the subscription %q %w just now, as it is moving; try again", s.label(), ErrUnreachable)
+			}
 		case s.queue.Consumers() > 0:
 			if unsubscribe && f.resumed {
 				refusal = s.inUse()

@@ -298,5 +298,5 @@ func (e *Engine) place(o *Outgoing, durableWork bool) {
 const noRoomForBestEffort = "it was best effort, and there was no room"
 
 func (e *Engine) recordDropped(o *Outgoing, why string) {
-	e.set.Record(history.Event{Fate: history.Dropped, Point: o.Route.Destination, Detail: why}, &o.Message)
+	e.set.Record(history.Event{Fate: history.Dropped, Point: e.pointOn(o.next(), o.owner), Detail: why}, &o.Message)
 }

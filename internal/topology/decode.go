@@ -152,6 +152,9 @@ func (d *decoder) list(n *yaml.Node, v reflect.Value, tag reflect.StructTag, at 
 	items := []*yaml.Node{n}
 	if n.Kind == yaml.SequenceNode {
 		items = n.Content
+	} else if n.Style == 0 && strings.Contains(n.Value, ",") {
+		d.report(at, "%s has a comma; put a list in brackets, or one value in quotes", at.quote(n.Value))
+		return
 	}
 	if len(items) == 0 {
 		d.report(at, "the list is empty; fill it in or remove the key")
@@ -189,12 +192,14 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, tag reflect.StructTag, a
 	if err == nil {
 		err = checkBounds(v, tag)
 	}
-	if err != nil && text != n.Value && at.secret {
-		d.reportLocal(at, "what the environment gives %v", err)
-	} else if err != nil && text != n.Value {
-		d.reportLocal(at, "%s (from %s) %v", at.quote(text), quote(n.Value), err)
-	} else if err != nil {
+	switch {
+	case err == nil:
+	case text == n.Value:
 		d.report(at, "%s %v", at.quote(text), err)
+	case at.secret:
+		d.reportLocal(at, "what the environment gives %v", err)
+	default:
+		d.reportLocal(at, "%s (from %s) %v", at.quote(text), quote(n.Value), err)
 	}
 	return err == nil
 }

@@ -171,3 +171,29 @@ func TestASubscriptionStaysIfTheEngineThatItWasMovingToLeavesTheBus(t *testing.T
 		noError(t, err)
 	})
 }
+
+func TestUnsubscribingInTheMiddleOfAMoveLeavesTheSubscriptionWhole(t *testing.T) {
+	sim.Run(t, threeWorkers, func(t *testing.T, w *sim.World) {
+		c := w.Engine("C")
+		r := c.Connect().ConsumerWith("news//.", durable("s"))
+		w.Reload("C", drainingA)
+		w.Net.Break("B", "C") // so the move gets no further than its first step
+		w.Settle()
+		c.Send("news/t", sim.Message("m"))
+		r.Next()
+		_ = r.Link.Close(t.Context()) // this client does not pass on the error in a detach's answer
+		w.Net.Heal("B", "C")
+		w.Settle()
+		sim.Expect(t, collect(c, "s", "news//."), sim.Message("m"))
+		w.Settle()
+		equal(t, "subscriptions", subscriptionPoints(c), "")
+	})
+}
+
+func TestHistoryNamesThePointThatAMessageWasDroppedAt(t *testing.T) {
+	sim.Run(t, oneEngine("q: {}")+"topic-spaces: {news: {}}\n", func(t *testing.T, w *sim.World) {
+		a := w.Engine("A")
+		a.Send("news/a", sim.Message("m"))
+		operator{t, a}.expectFates("m", "dropped at publication:news:A")
+	})
+}

@@ -71,6 +71,7 @@ func TestReloadsUnderLoadLoseAndRepeatNothing(t *testing.T) {
 func TestABadFileIsRefusedWhole(t *testing.T) {
 	sim.Run(t, changing, func(t *testing.T, w *sim.World) {
 		a := w.Engine("A")
+		w.Settle()
 		good := edit(changing, "  other:", "  new: {member: A, max-depth: 5}\n  other:")
 		for file, want := range map[string]string{
 			good + "topic-spaces: {t: {max-dept: 1}}": `did you mean "max-depth"`,
