@@ -65,3 +65,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "At this rate the disk of {{ $labels.engine }} is full within 4 hours"
+
+      - alert: BuswayCertificateExpiring
+        expr: (busway_certificate_expiry_time_seconds > 0) - time() < 14 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate of {{ $labels.engine }} runs out in {{ $value | humanizeDuration }}"
