@@ -20,7 +20,11 @@ func Damaged(key []byte, err error) error {
 	return fmt.Errorf("%w: key %x: %w", ErrDamaged, key, err)
 }
 
-// A Store keeps ordered keys. Reads may run beside a commit, and may see it before it is durable.
+// MaxKeyBytes is the longest key that every store takes: PostgreSQL's index holds little more.
+const MaxKeyBytes = 2600
+
+// A Store keeps ordered keys. Reads may run beside a commit, and may see it before it is durable. Once another process
+// has taken the store over, every commit and read fails, even a Get of no keys.
 type Store interface {
 	// Commit applies a batch atomically and returns once it is durable. Commits run one at a time.
 	// After an error the store's state is unknown, and it must only be closed.

@@ -1,0 +1,54 @@
+package pgstore
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"busway/internal/store"
+)
+
+// snapshotPatience is how long the database keeps a snapshot that is not being read, since it stops all vacuuming.
+const snapshotPatience = 5 * time.Minute
+
+// A Snapshot is a store as it was at one moment. It must be closed.
+type Snapshot struct {
+	conn  *pgx.Conn
+	table string
+}
+
+// Snapshot sets aside all that has been committed. Commits may go on meanwhile.
+func (s *Store) Snapshot() (*Snapshot, error) {
+	conn, err := s.join(fmt.Sprintf("SET idle_in_transaction_session_timeout = %d; COMMIT;"+
+		"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT busway.fence('%x', false)", snapshotPatience.Milliseconds(), s.holder))
+	if err != nil {
+		return nil, classify(err)
+	}
+	return &Snapshot{conn, s.table}, nil
+}
+
+// CopyTo writes the snapshot to an empty store, without the spill.
+func (s *Snapshot) CopyTo(ctx context.Context, to store.Store) error {
+	const pageBytes = 2 << 20
+	var batch store.Batch
+	for from := []byte{}; ; batch.Reset() {
+		rows, _ := s.conn.Query(ctx, scanSQL, s.table, from, store.Spill.Key(""), pageBytes) // the rows carry the error
+		pairs, err := collectPairs(rows)
+		if err != nil || len(pairs) == 0 {
+			return classify(err)
+		}
+		for _, p := range pairs {
+			batch.Set(p.Key, nil, p.Value)
+		}
+		if err := to.Commit(ctx, &batch); err != nil {
+			return err
+		}
+		from = slices.Concat(pairs[len(pairs)-1].Key, []byte{0})
+	}
+}
+
+// Close gives the snapshot up.
+func (s *Snapshot) Close() { hangUp(s.conn) }

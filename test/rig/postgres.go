@@ -1,0 +1,32 @@
+package rig
+
+import (
+	"errors"
+	"os"
+	"testing"
+
+	"busway/test/postgres"
+)
+
+// Database is the empty database that Postgres makes.
+const Database = "bus"
+
+// Postgres starts a server for one test. It skips the test if none is installed, since only CI must have one.
+func Postgres(t testing.TB) *postgres.Server {
+	t.Helper()
+	server, err := postgres.New(t.Context(), "", FreeAddress(t))
+	if errors.Is(err, postgres.ErrMissing) && os.Getenv("CI") != "true" {
+		t.Skip(err)
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := server.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	if err := server.Create(t.Context(), Database); err != nil {
+		t.Fatal(err)
+	}
+	return server
+}
