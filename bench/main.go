@@ -32,6 +32,7 @@ type plan struct {
 	backlog uint64        // bytes
 	sites   int           // that dial the hub
 	idle    time.Duration // for which the hub is watched
+	steady  time.Duration // for which the steady row sends
 }
 
 func main() {
@@ -45,7 +46,7 @@ func run() (err error) {
 	rowName, systemName := func(r row) string { return r.name }, func(s *system) string { return s.name }
 	var p plan
 	usual := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.optional })
-	rowNames := pflag.StringSlice("rows", names(usual, rowName), "the rows to measure; search, backlog and hub are three more")
+	rowNames := pflag.StringSlice("rows", names(usual, rowName), "the rows to measure; postgres, steady, search, backlog and hub are five more")
 	systemNames := pflag.StringSlice("systems", names(systems, systemName), "the systems to measure")
 	pflag.IntVar(&p.rounds, "rounds", 5, "runs of each system in each row")
 	pflag.DurationVar(&p.duration, "duration", 1500*time.Millisecond, "how long each run should last")
@@ -54,6 +55,7 @@ func run() (err error) {
 	backlog := pflag.String("backlog", "5GB", "`size` of each backlog in the backlog and search rows")
 	pflag.IntVar(&p.sites, "sites", 400, "buses that dial the hub in the hub row")
 	pflag.DurationVar(&p.idle, "idle", 20*time.Second, "how long the hub row watches the idle hub")
+	pflag.DurationVar(&p.steady, "steady", 10*time.Minute, "how long the steady row should last")
 	data := pflag.String("data", os.TempDir(), "where the systems keep their messages; it must be a real disk")
 	pflag.Parse()
 	if p.rows, err = choose(rows, rowName, *rowNames); err != nil {
@@ -65,8 +67,8 @@ func run() (err error) {
 	if p.backlog, err = humanize.ParseBytes(*backlog); err != nil {
 		return fmt.Errorf("--backlog: %w", err)
 	}
-	if p.rounds < 1 || p.duration <= 0 || p.depth < 1 || p.sites < 1 || p.idle <= 0 || pflag.NArg() > 0 {
-		return errors.New("--rounds, --duration, --depth, --sites and --idle must be above 0, and there are no arguments; see --help")
+	if p.rounds < 1 || p.duration <= 0 || p.depth < 1 || p.sites < 1 || p.idle <= 0 || p.steady <= 0 || pflag.NArg() > 0 {
+		return errors.New("--rounds, --duration, --depth, --sites, --idle and --steady must be above 0, and there are no arguments; see --help")
 	}
 
 	// The servers are in process groups of their own, so no signal may end this process before it has stopped them.

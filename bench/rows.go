@@ -118,6 +118,8 @@ var rows = []row{
 	{name: "history", title: "The cost of history, pipelined, with message IDs", study: studyHistory},
 	{name: "tls", title: "The cost of TLS and roles, pipelined", study: studyTLS},
 	{name: "status", title: "Status of " + grouped(statusQueues) + " queues", study: studyStatus},
+	{name: "postgres", title: "One engine on PostgreSQL, beside a quorum queue", study: studyPostgres, optional: true},
+	{name: "steady", title: "Steady traffic on PostgreSQL, pipelined", study: studySteady, optional: true},
 	{name: "search", title: "Traffic beside a search of a deep queue", study: studySearch, optional: true},
 	{name: "backlog", title: "A large backlog, and a crash", study: studyBacklog, optional: true},
 	{name: "hub", title: "An idle hub that many sites have dialled", study: studyHub, optional: true},

@@ -56,3 +56,12 @@ func answerProbe(w http.ResponseWriter, err error) {
 	}
 	_, _ = fmt.Fprintln(w, "ok")
 }
+
+// StandbyHandler answers for a process whose engine is not running in it: it is alive, and not ready. why says what
+// it waits for.
+func StandbyHandler(why func() string) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, nil) })
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, errors.New("standby: "+why())) })
+	return mux
+}

@@ -17,7 +17,7 @@ import (
 
 func newRunCommand() *cobra.Command {
 	var engines []string
-	var dataDir, listen, logFormat string
+	var dataDir, listen, adminListen, logFormat string
 	var verbose bool
 	cmd := &cobra.Command{
 		Use:   "run [FILE...]",
@@ -26,33 +26,35 @@ func newRunCommand() *cobra.Command {
 
 With no file, run one engine on 127.0.0.1:5672, with its admin API on 127.0.0.1:8672, and make each queue on first use.
 A line with the word "ready" says that all engines are listening. SIGINT or SIGTERM stops them cleanly, and SIGHUP
-has them read their files again.`,
+has them read their files again.
+
+An engine with a "store" may be run by several processes: one serves, and the others stand by to take over.`,
 		Example: `  busway run
   busway run examples/two-buses.yaml
-  busway run examples/two-buses.yaml --engine ME5 --data /var/lib/busway`,
+  busway run examples/two-buses.yaml --engine ME5 --data /var/lib/busway
+  busway run bus.yaml --engine ME3 --listen 127.0.0.1:5675 --admin-listen 127.0.0.1:8675`,
 		RunE: func(cmd *cobra.Command, files []string) error {
 			log, err := newLog(cmd.ErrOrStderr(), logFormat, verbose)
 			if err != nil {
 				return err
 			}
 			selected, err := selectEngines(files, engines, listen)
+			if err == nil {
+				err = move(selected, "--admin-listen", adminListen, topology.Selection.AdminOn)
+			}
 			if err != nil {
 				return err
 			}
 			if os.Getenv("GOGC") == "" {
 				server.PaceCollector()
 			}
-			group := &server.Group{World: server.RealWorld(log), DataDir: dataDir, Whole: len(engines) == 0 && listen == ""}
+			group := &server.Group{World: server.RealWorld(log), DataDir: dataDir, Whole: len(engines) == 0 && listen+adminListen == ""}
 			hangUps := make(chan os.Signal, 1)
 			signal.Notify(hangUps, syscall.SIGHUP)
 			defer signal.Stop(hangUps)
-			return group.Run(cmd.Context(), selected, func(servers []*server.Server) {
+			return group.Run(cmd.Context(), selected, func(listening []string) {
 				go reloadOn(cmd.Context(), hangUps, group)
-				names := make([]string, len(servers))
-				for i, s := range servers {
-					names[i] = fmt.Sprintf("%s on %s", s.Engine.Name(), s.Address())
-				}
-				_, _ = fmt.Fprintln(cmd.OutOrStdout(), "ready:", strings.Join(names, ", "))
+				_, _ = fmt.Fprintln(cmd.OutOrStdout(), "ready:", strings.Join(listening, ", "))
 			})
 		},
 	}
@@ -60,6 +62,7 @@ has them read their files again.`,
 	flags.StringSliceVar(&engines, "engine", nil, "run only this engine, as `NAME` or NAME@BUS; may be repeated")
 	flags.StringVar(&dataDir, "data", "./data", "keep each engine's store in `DIR`/BUS/ENGINE")
 	flags.StringVar(&listen, "listen", "", "listen for AMQP on `ADDR`, when one engine is run")
+	flags.StringVar(&adminListen, "admin-listen", "", "serve the admin API on `ADDR`, when one engine is run")
 	flags.StringVar(&logFormat, "log-format", "text", "write the log as `text` or json")
 	flags.BoolVar(&verbose, "verbose", false, "also log why each connection ended, and what the store does")
 	return cmd
@@ -79,14 +82,10 @@ func reloadOn(ctx context.Context, signals <-chan os.Signal, group *server.Group
 func selectEngines(files, engines []string, listen string) ([]topology.Selection, error) {
 	if len(files) > 0 {
 		selected, err := topology.Load(files, engines)
-		if err != nil || listen == "" {
-			return selected, err
+		if err != nil {
+			return nil, err
 		}
-		if len(selected) != 1 {
-			return nil, fmt.Errorf("--listen is for one engine, but %d would run: pick one with --engine", len(selected))
-		}
-		selected[0], err = selected[0].ListenOn(listen)
-		return selected, err
+		return selected, move(selected, "--listen", listen, topology.Selection.ListenOn)
 	}
 	if len(engines) > 0 {
 		return nil, errors.New("--engine picks from a bus file, but none is given: busway run FILE --engine NAME")
@@ -96,4 +95,15 @@ func selectEngines(files, engines []string, listen string) ([]topology.Selection
 		return nil, err
 	}
 	return []topology.Selection{{Bus: bus, Engine: bus.Engines[0]}}, nil
+}
+
+// move applies a flag that gives the one selected engine another address, if the flag is set.
+func move(selected []topology.Selection, flag, address string, on func(topology.Selection, string) (topology.Selection, error)) (err error) {
+	if address == "" {
+		return nil
+	} else if len(selected) != 1 {
+		return fmt.Errorf("%s is for one engine, but %d would run: pick one with --engine", flag, len(selected))
+	}
+	selected[0], err = on(selected[0], address)
+	return err
 }

@@ -86,6 +86,12 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	return e, e.CommitOnce(ctx)
 }
 
+// CheckStore returns an error if another process has taken the store over. It must be called outside Do.
+func (e *Engine) CheckStore(ctx context.Context) error {
+	_, err := e.Store.Get(ctx, nil)
+	return err
+}
+
 func (e *Engine) readIdentity(p store.Pair) error {
 	r := codec.NewReader(p.Value)
 	if version := r.Uint(); version != formatVersion {

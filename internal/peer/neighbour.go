@@ -178,6 +178,11 @@ func (n *neighbour) keepOpen(ctx context.Context, properties wire.Map, attach fu
 // serve makes c the connection in use, unless a better one is, and serves it until it ends.
 func (n *neighbour) serve(c *connection) {
 	log := n.door.Engine.Log
+	// A process that has been deposed, and does not know yet, would state an old mark, which reads as lost history.
+	if n.door.Engine.CheckStore(n.door.ctx) != nil {
+		c.Close(n.ending())
+		return
+	}
 	for {
 		old := n.state().conn
 		if old != nil && n.prefers(old, c) {

@@ -10,21 +10,18 @@ import (
 	"busway/internal/store/pebblestore"
 )
 
-// snapshotDir is beside the store, so that a snapshot is made of links and takes no time. No engine's name has an @.
-func (s *Server) snapshotDir() string { return s.dir + "@snapshot" }
-
 // Snapshot implements admin.Host.
 func (s *Server) Snapshot(ctx context.Context) error {
 	if err := s.Engine.Durably(ctx, func() {}); err != nil {
 		return err
 	}
-	return s.store.Snapshot(s.snapshotDir())
+	return s.store.setAside()
 }
 
 // KeepSnapshot implements admin.Host.
 func (s *Server) KeepSnapshot(ctx context.Context, under string) (dir string, err error) {
 	disk := s.world.Disk
-	defer func() { err = errors.Join(err, disk.RemoveAll(s.snapshotDir())) }()
+	defer func() { err = errors.Join(err, s.store.discardAside()) }()
 	if under == "" {
 		return "", nil
 	}
@@ -32,7 +29,7 @@ func (s *Server) KeepSnapshot(ctx context.Context, under string) (dir string, er
 	if _, err := disk.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return dir, fmt.Errorf("%s is there already, or cannot be looked at; choose a new folder", dir)
 	}
-	return dir, pebblestore.Copy(disk, s.snapshotDir(), dir, s.Engine.Log, func(copied *pebblestore.Store) error {
+	return dir, s.store.copyAside(ctx, dir, func(copied *pebblestore.Store) error {
 		return engine.MarkAsBackup(ctx, copied)
 	})
 }

@@ -3,12 +3,16 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
+	"net"
 	"slices"
 	"sync"
 
 	"busway/internal/admin"
 	"busway/internal/topology"
 )
+
+const refusedFile = "the bus file is refused, and the old one stays in force"
 
 // A Group is the engines of one process.
 type Group struct {
@@ -22,47 +26,82 @@ type Group struct {
 	serving sync.WaitGroup
 
 	mu      sync.Mutex
-	servers []*Server
+	members []*member
 	errs    []error
 }
 
+// A member is one engine of a group.
+type member struct {
+	runner
+	which topology.Selection
+}
+
+// A runner is a Server, or a standby.
+type runner interface {
+	Address() net.Addr
+	Serve(context.Context) error
+	Close() error
+	reloadOwn(ctx context.Context, dryRun bool) error
+	// onReload must come before Serve, and hasLeft after it.
+	onReload(func(bus, old *topology.Bus))
+	hasLeft() bool
+}
+
+func (g *Group) open(ctx context.Context, which topology.Selection) (*member, error) {
+	if which.Engine.Store != "" {
+		s, err := openStandby(ctx, g.World, which, g.DataDir)
+		return &member{s, which}, err
+	}
+	s, err := Open(ctx, g.World, which, g.DataDir)
+	return &member{s, which}, err
+}
+
+func (m *member) String() string {
+	text := fmt.Sprintf("%s on %s", nameOf(m.which), m.Address())
+	if s, ok := m.runner.(*standby); ok && s.standsBy() {
+		text += " (standby)"
+	}
+	return text
+}
+
 // Run runs engines until ctx ends, one of them fails, or all have left their files. All of them listen before ready is
-// called, and before any dials.
-func (g *Group) Run(ctx context.Context, engines []topology.Selection, ready func([]*Server)) error {
-	var servers []*Server
+// told where, and before any dials.
+func (g *Group) Run(ctx context.Context, engines []topology.Selection, ready func(listening []string)) error {
+	var members []*member
+	var listening []string
 	for _, which := range engines {
-		s, err := Open(ctx, g.World, which, g.DataDir)
+		m, err := g.open(ctx, which)
 		if err != nil {
-			for _, opened := range servers {
+			for _, opened := range members {
 				err = errors.Join(err, opened.Close())
 			}
 			return err
 		}
-		servers = append(servers, s)
+		members, listening = append(members, m), append(listening, m.String())
 	}
 	g.ctx, g.stop = context.WithCancel(ctx)
 	defer g.stop()
 	g.mu.Lock()
-	for _, s := range servers {
-		g.serve(s)
+	for _, m := range members {
+		g.serve(m)
 	}
 	g.mu.Unlock()
-	ready(servers)
+	ready(listening)
 	g.serving.Wait()
 	return errors.Join(g.errs...)
 }
 
 // serve needs the mutex.
-func (g *Group) serve(s *Server) {
-	if g.servers = append(g.servers, s); g.Whole {
-		s.reloaded = func(bus, old *topology.Bus) { g.add(s.which, bus, addedEngines(bus, old)) }
+func (g *Group) serve(m *member) {
+	if g.members = append(g.members, m); g.Whole {
+		m.onReload(func(bus, old *topology.Bus) { g.add(m.which, bus, addedEngines(bus, old)) })
 	}
 	g.serving.Go(func() {
-		err := s.Serve(g.ctx)
+		err := m.Serve(g.ctx)
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		g.servers, g.errs = slices.DeleteFunc(g.servers, func(other *Server) bool { return other == s }), append(g.errs, err)
-		if err != nil || !s.left.Load() {
+		g.members, g.errs = slices.DeleteFunc(g.members, func(other *member) bool { return other == m }), append(g.errs, err)
+		if err != nil || !m.hasLeft() {
 			g.stop()
 		}
 	})
@@ -73,15 +112,16 @@ func (g *Group) add(beside topology.Selection, bus *topology.Bus, engines []*top
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, e := range engines {
-		if slices.ContainsFunc(g.servers, func(s *Server) bool { return s.Engine.Name() == e.Name+"@"+bus.Name }) {
+		which := topology.Selection{Bus: bus, Engine: e, Reread: beside.Reread}
+		if slices.ContainsFunc(g.members, func(m *member) bool { return nameOf(m.which) == nameOf(which) }) {
 			continue
 		}
-		s, err := Open(g.ctx, g.World, topology.Selection{Bus: bus, Engine: e, Reread: beside.Reread}, g.DataDir)
+		m, err := g.open(g.ctx, which)
 		if err != nil {
 			g.World.Log.Error("a new engine cannot start; run it with `busway run --engine`", "reason", err)
 			continue
 		}
-		g.serve(s)
+		g.serve(m)
 	}
 }
 
@@ -89,12 +129,12 @@ func (g *Group) add(beside topology.Selection, bus *topology.Bus, engines []*top
 // changes.
 func (g *Group) Reload(ctx context.Context, by string) {
 	g.mu.Lock()
-	servers := slices.Clone(g.servers)
+	members := slices.Clone(g.members)
 	g.mu.Unlock()
 	for _, dryRun := range []bool{true, false} {
-		for _, s := range servers {
-			if _, err := s.Admin.ReloadOwn(admin.WithOperator(ctx, by), dryRun); err != nil {
-				s.Engine.Log.Error("the bus file is refused, and the old one stays in force", "reason", err)
+		for _, m := range members {
+			if err := m.reloadOwn(admin.WithOperator(ctx, by), dryRun); err != nil {
+				g.World.Log.Error(refusedFile, "engine", nameOf(m.which), "reason", err)
 				return
 			}
 		}

@@ -35,6 +35,8 @@ func (s *Server) Reload(ctx context.Context, dryRun bool) (changes []string, err
 	self, was := bus.Engine(e.Self.Name), old.Engine(e.Self.Name)
 	if changes = bus.Changes(old); self == nil {
 		return append(changes, "it is no longer in the file, and stops"), s.leave(dryRun)
+	} else if self.Store != was.Store {
+		changes = append(changes, "it uses its new store only once it is restarted, and its messages stay in the old one")
 	} else if self.Listen != was.Listen || self.Admin != was.Admin {
 		changes = append(changes, "it listens on its new addresses only once it is restarted")
 	}
@@ -61,6 +63,14 @@ func (s *Server) Reload(ctx context.Context, dryRun bool) (changes []string, err
 	}
 	return changes, err
 }
+
+func (s *Server) reloadOwn(ctx context.Context, dryRun bool) error {
+	_, err := s.Admin.ReloadOwn(ctx, dryRun)
+	return err
+}
+
+func (s *Server) onReload(f func(bus, old *topology.Bus)) { s.reloaded = f }
+func (s *Server) hasLeft() bool                           { return s.left.Load() }
 
 // leave stops an engine that is no longer in its bus file, unless that would put its messages out of sight.
 func (s *Server) leave(dryRun bool) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -12,7 +13,6 @@ import (
 	"busway/internal/auth"
 	"busway/internal/engine"
 	"busway/internal/peer"
-	"busway/internal/store/pebblestore"
 	"busway/internal/topology"
 )
 
@@ -26,8 +26,7 @@ type Server struct {
 
 	world        World
 	which        topology.Selection
-	dir          string
-	store        *pebblestore.Store
+	store        ownStore
 	guard        *auth.Guard
 	peers        *peer.Door
 	amqpListener net.Listener
@@ -42,25 +41,35 @@ type Server struct {
 	left     atomic.Bool                  // it has stopped because its bus file no longer has it
 }
 
-// Open opens an engine's store, under dataDir, and binds its addresses. Serve or Close must follow.
-func Open(ctx context.Context, w World, which topology.Selection, dataDir string) (_ *Server, err error) {
+// Open opens an engine's embedded store, under dataDir, and binds its addresses. Serve or Close must follow.
+func Open(ctx context.Context, w World, which topology.Selection, dataDir string) (*Server, error) {
+	dir := storeDir(w, which, dataDir)
+	s, err := open(ctx, w, which, dir, func(log *slog.Logger) (ownStore, error) { return openEmbedded(w.Disk, dir, log) })
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", nameOf(which), err)
+	}
+	return s, nil
+}
+
+func nameOf(which topology.Selection) string { return which.Engine.Name + "@" + which.Bus.Name }
+
+func storeDir(w World, which topology.Selection, dataDir string) string {
+	return w.Disk.PathJoin(dataDir, which.Bus.Name, which.Engine.Name)
+}
+
+// open is Open for a store of either kind. where names that in errors.
+func open(ctx context.Context, w World, which topology.Selection, where string, openStore func(*slog.Logger) (ownStore, error)) (_ *Server, err error) {
 	bus, self := which.Bus, which.Engine
-	s := &Server{world: w, which: which, dir: w.Disk.PathJoin(dataDir, bus.Name, self.Name), changing: make(chan struct{}, 1)}
+	s := &Server{world: w, which: which, changing: make(chan struct{}, 1)}
 	s.bridges = &bridges{world: w, links: map[string]*bridgedLink{}, listeners: map[string]*receiverPort{}}
 	s.changing <- struct{}{}
 	defer func() {
 		if err != nil {
-			err = fmt.Errorf("%s@%s: %w", self.Name, bus.Name, errors.Join(err, s.Close()))
+			err = errors.Join(err, s.Close())
 		}
 	}()
 	log := w.Log.With("engine", self.Name+"@"+bus.Name)
-	if s.guard, err = auth.NewGuard(bus.Identities(self.Name), log); err != nil {
-		return nil, err
-	}
-	if s.store, err = pebblestore.Open(w.Disk, s.dir, log); err != nil {
-		return nil, err
-	}
-	if err := w.Disk.RemoveAll(s.snapshotDir()); err != nil { // of a backup that was cut short
+	if s.store, err = openStore(log); err != nil {
 		return nil, err
 	}
 	if s.amqpListener, err = listen(ctx, w, self.Listen, "address"); err != nil {
@@ -73,7 +82,7 @@ func Open(ctx context.Context, w World, which topology.Selection, dataDir string
 	}
 	s.Engine, err = engine.Open(ctx, engine.Config{Bus: bus, Self: self, Store: s.store, Clock: w.Clock, Random: w.Random, Log: log})
 	if err != nil {
-		return nil, fmt.Errorf("cannot start from %s: %w", s.dir, err)
+		return nil, fmt.Errorf("cannot start from %s: %w", where, err)
 	}
 	s.bridges.engine, s.bridges.guard = s.Engine, s.guard
 	if err := errors.Join(s.bridges.bind(ctx, bus), s.bridges.open()); err != nil {

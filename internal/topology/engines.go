@@ -1,6 +1,9 @@
 package topology
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 func (d *document) buildEngines() vocabulary {
 	var names []string
@@ -14,10 +17,22 @@ func (d *document) buildEngines() vocabulary {
 				"rename one", quote(string(other.Name)))
 		}
 		folders[strings.ToLower(e.Name)] = s
-		if len(s.Address) > 1 {
-			d.report(d.origins[&s.Address], `a list of addresses needs "store", which is not supported yet; give one address`)
-		}
+		d.checkStore(s)
 	}
 	d.checkListeners()
 	return newVocabulary(names)
+}
+
+// storeForm has no @ beyond the host. One there is part of a password, which would be taken for a name and shown.
+var storeForm = regexp.MustCompile(`^postgres(ql)?://([^/?#@]*@)?[^@]*$`)
+
+func (d *document) checkStore(s *engineSpec) {
+	d.onlyFor[&s.Store] = string(s.Name)
+	if len(s.Address) > 1 && !d.has(&s.Store) && !d.unclear[s] {
+		d.report(d.origins[&s.Address], `a list of addresses needs "store", for the standbys to share; add one, or give one address`)
+	}
+	if s.Store != "" && !storeForm.MatchString(string(s.Store)) {
+		d.reportLocal(d.origins[&s.Store], `the value is not a PostgreSQL URL; write USER:PASSWORD@HOST/DATABASE after "postgres://", `+
+			`and percent-encode any @, /, ? or # in the password`)
+	}
 }

@@ -25,7 +25,9 @@ func (d *document) listeners() []listener {
 		if d.has(&e.Listen) {
 			add(&e.Listen, e.Listen)
 		} else {
-			add(&e.Address, e.Address[0])
+			for _, address := range e.Address {
+				all = append(all, listener{d, e, &e.Address, address, address.socket(), address.socket().machine()})
+			}
 		}
 		add(&e.Admin, e.Admin)
 		shared := map[endpoint]bool{} // the receiver channels on one address are told apart by their names
@@ -61,17 +63,20 @@ func clashes(listeners []listener, found func(later, earlier listener)) {
 func (d *document) checkListeners() {
 	owners, shared := map[socket]*engineSpec{}, map[*engineSpec]bool{}
 	for _, e := range d.spec.Engines {
-		if len(e.Address) == 0 {
-			continue
-		}
-		at, found, s := d.origins[&e.Address], quote(string(e.Address[0])), e.Address[0].socket()
-		if s.port == 0 && len(d.spec.Engines) > 1 {
-			d.report(at, "%s has port 0, where the other engines cannot find it; choose a port", found)
-		} else if other := owners[s]; other != nil {
-			d.report(at, "%s is also the address of %s; give each engine its own", found, other.Name)
-			shared[e] = true
-		} else {
-			owners[s] = e
+		for _, address := range e.Address {
+			at, found, s := d.origins[&e.Address], quote(string(address)), address.socket()
+			switch other := owners[s]; {
+			case s.port == 0 && len(d.spec.Engines) > 1:
+				d.report(at, "%s has port 0, where the other engines cannot find it; choose a port", found)
+			case other == e:
+				d.report(at, "%s is in the list twice; give each standby its own address", found)
+				shared[e] = true
+			case other != nil:
+				d.report(at, "%s is also the address of %s; give each engine its own", found, other.Name)
+				shared[e] = true
+			default:
+				owners[s] = e
+			}
 		}
 	}
 	listeners := d.listeners()
@@ -98,8 +103,10 @@ func (d *document) checkRemotes(field *[]endpoint) {
 // engineAt returns the engine that has that address, or nil.
 func (b *Bus) engineAt(s socket) *Engine {
 	for _, e := range b.Engines {
-		if endpoint(e.Address).socket() == s {
-			return e
+		for _, address := range e.Addresses {
+			if endpoint(address).socket() == s {
+				return e
+			}
 		}
 	}
 	return nil

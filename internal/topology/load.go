@@ -14,6 +14,8 @@ type Selection struct {
 	Engine *Engine
 	// Reread reads the bus's files again. It is nil if there are none.
 	Reread func() (*Bus, error)
+
+	moved bool // by ListenOn
 }
 
 // Load reads bus files in order to run all their engines, or those named as ME1 or ME1@Bus1. It returns them in
@@ -24,7 +26,7 @@ func Load(paths []string, engines []string) ([]Selection, error) {
 	var all []Selection
 	for _, bus := range busesOf(documents) {
 		for _, e := range bus.Engines {
-			all = append(all, Selection{bus, e, func() (*Bus, error) { return reread(paths, bus.Name, e.Name) }})
+			all = append(all, Selection{Bus: bus, Engine: e, Reread: func() (*Bus, error) { return reread(paths, bus.Name, e.Name) }})
 		}
 	}
 	selected, badName := selectEngines(all, engines)
@@ -124,7 +126,24 @@ func Default(listen string) (*Bus, error) {
 func (s Selection) ListenOn(listen string) (Selection, error) {
 	moved := *s.Engine
 	moved.Listen = listen
-	return Selection{s.Bus, &moved, s.Reread}, checkListen(listen, s.Bus.exposable)
+	s.Engine, s.moved = &moved, true
+	return s, checkListen(listen, s.Bus.exposable)
+}
+
+// AdminOn returns the selection with another admin address than the file says.
+func (s Selection) AdminOn(listen string) (Selection, error) {
+	moved := *s.Engine
+	moved.Admin = listen
+	s.Engine = &moved
+	return s, checkListen(listen, s.Bus.exposable)
+}
+
+// Listens returns the addresses of which a process of the engine binds the first that it can.
+func (s Selection) Listens() []string {
+	if s.moved || slices.ContainsFunc(s.Bus.spec.Engines, func(e *engineSpec) bool { return string(e.Name) == s.Engine.Name && e.Listen != "" }) {
+		return []string{s.Engine.Listen}
+	}
+	return s.Engine.Addresses
 }
 
 func checkListen(listen string, exposable bool) error {

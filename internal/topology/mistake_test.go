@@ -130,7 +130,7 @@ engines:
 f:4: engines.B.address: "amqp://localhost:1" is not host:port; leave out the "amqp://"
 f:5: engines.C.address: "127.0.0.1:65536" has no valid port; use a number up to 65535
 f:6: engines.D.address: "127.0.1:1" is not host:port; write it like 127.0.0.1:5672, mq.example.com:5672 or "[::1]:5672"
-f:7: engines.E.address: a list of addresses needs "store", which is not supported yet; give one address
+f:7: engines.E.address: a list of addresses needs "store", for the standbys to share; add one, or give one address
 f:8: engines.F.address: "127.0.0.1:0" has port 0, where the other engines cannot find it; choose a port`},
 	{"shared ports", twoEngines + `  ME3: {address: localhost:5672}
   ME4: {address: 127.0.0.1:4, admin: 127.0.0.1:4}

@@ -17,14 +17,18 @@ func (s *Store) Snapshot(dir string) error {
 	return s.db.Checkpoint(dir, pebble.WithFlushedWAL())
 }
 
-// Copy copies a store that is not open, and lets finish change the copy. The copy has its name only once it is whole.
+// Copy copies a store that is not open, or with from "" makes an empty one, and lets finish change the copy. The copy
+// has its name only once it is whole.
 func Copy(fs vfs.FS, from, to string, log *slog.Logger, finish func(*Store) error) (err error) {
 	partial := to + "@partial"
 	if err := errors.Join(fs.RemoveAll(partial), makeDurableDir(fs, partial)); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, fs.RemoveAll(partial)) }()
-	names, err := fs.List(from)
+	var names []string
+	if from != "" {
+		names, err = fs.List(from)
+	}
 	for i := 0; err == nil && i < len(names); i++ {
 		err = vfs.Copy(fs, fs.PathJoin(from, names[i]), fs.PathJoin(partial, names[i]))
 	}

@@ -26,7 +26,8 @@ const (
 	deposedCode = "BW001"
 )
 
-var errClosed = errors.New("the store is closed")
+// ErrClosed is the cause of the end of a store that nothing went wrong with.
+var ErrClosed = errors.New("the store is closed")
 
 // Store implements store.Store for as long as its process holds the lease. It never reconnects: its first error ends it.
 type Store struct {
@@ -158,7 +159,7 @@ func (s *Store) Space() (free, total uint64, err error) { return math.MaxUint64,
 
 // Close implements store.Store. The lease is free as soon as the database has seen the sessions end.
 func (s *Store) Close() error {
-	s.end(errClosed)
+	s.end(ErrClosed)
 	s.tasks.Wait()
 	return nil
 }
