@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -62,6 +63,11 @@ func answerProbe(w http.ResponseWriter, err error) {
 func StandbyHandler(why func() string) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, nil) })
-	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, errors.New("standby: "+why())) })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, errors.New("standby: "+why())) })
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/problem+json")
+		w.WriteHeader(http.StatusServiceUnavailable)
+		_ = json.NewEncoder(w).Encode(map[string]any{"status": http.StatusServiceUnavailable, "detail": "this process is a standby: " + why()})
+	})
 	return mux
 }

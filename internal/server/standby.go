@@ -300,5 +300,9 @@ func (s *standby) reloadOwn(ctx context.Context, dryRun bool) error {
 	if s.serving != nil {
 		return s.serving.reloadOwn(ctx, dryRun)
 	}
-	return s.reread(dryRun)
+	err := s.reread(dryRun)
+	if err == nil && !dryRun {
+		s.log.Info("the bus file has been read, for the next takeover")
+	}
+	return err
 }

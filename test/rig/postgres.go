@@ -3,6 +3,7 @@ package rig
 import (
 	"errors"
 	"os"
+	"strings"
 	"testing"
 
 	"busway/test/postgres"
@@ -29,4 +30,10 @@ func Postgres(t testing.TB) *postgres.Server {
 		t.Fatal(err)
 	}
 	return server
+}
+
+// StoreURL returns the `store` of an engine on that server, spelt so that a rig does not move it to a free port.
+func StoreURL(server *postgres.Server) string {
+	host, port, _ := strings.Cut(server.Address, ":")
+	return strings.Replace(server.URL(Database), server.Address, host, 1) + "&port=" + port
 }

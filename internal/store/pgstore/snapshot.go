@@ -1,6 +1,7 @@
 package pgstore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,7 +26,7 @@ func (s *Store) Snapshot() (*Snapshot, error) {
 	conn, err := s.join(fmt.Sprintf("SET idle_in_transaction_session_timeout = %d; COMMIT;"+
 		"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT busway.fence('%x', false)", snapshotPatience.Milliseconds(), s.holder))
 	if err != nil {
-		return nil, classify(err)
+		return nil, cmp.Or(context.Cause(s.life), classify(err))
 	}
 	return &Snapshot{conn, s.table}, nil
 }
