@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -42,13 +41,22 @@ type Server struct {
 }
 
 // Open opens an engine's embedded store, under dataDir, and binds its addresses. Serve or Close must follow.
-func Open(ctx context.Context, w World, which topology.Selection, dataDir string) (*Server, error) {
-	dir := storeDir(w, which, dataDir)
-	s, err := open(ctx, w, which, dir, func(log *slog.Logger) (ownStore, error) { return openEmbedded(w.Disk, dir, log) })
+func Open(ctx context.Context, w World, which topology.Selection, dataDir string) (_ *Server, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("%s: %w", nameOf(which), err)
+		}
+	}()
+	dir, log := storeDir(w, which, dataDir), w.Log.With("engine", nameOf(which))
+	guard, err := auth.NewGuard(which.Bus.Identities(which.Engine.Name), log)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", nameOf(which), err)
+		return nil, err
 	}
-	return s, nil
+	embedded, err := openEmbedded(w.Disk, dir, log)
+	if err != nil {
+		return nil, err
+	}
+	return open(ctx, w, which, guard, embedded, dir)
 }
 
 func nameOf(which topology.Selection) string { return which.Engine.Name + "@" + which.Bus.Name }
@@ -57,10 +65,10 @@ func storeDir(w World, which topology.Selection, dataDir string) string {
 	return w.Disk.PathJoin(dataDir, which.Bus.Name, which.Engine.Name)
 }
 
-// open is Open for a store of either kind. where names that in errors.
-func open(ctx context.Context, w World, which topology.Selection, where string, openStore func(*slog.Logger) (ownStore, error)) (_ *Server, err error) {
+// open makes a server on a store of either kind, which it closes on an error. where names the store in errors.
+func open(ctx context.Context, w World, which topology.Selection, guard *auth.Guard, own ownStore, where string) (_ *Server, err error) {
 	bus, self := which.Bus, which.Engine
-	s := &Server{world: w, which: which, changing: make(chan struct{}, 1)}
+	s := &Server{world: w, which: which, store: own, guard: guard, changing: make(chan struct{}, 1)}
 	s.bridges = &bridges{world: w, links: map[string]*bridgedLink{}, listeners: map[string]*receiverPort{}}
 	s.changing <- struct{}{}
 	defer func() {
@@ -68,10 +76,7 @@ func open(ctx context.Context, w World, which topology.Selection, where string, 
 			err = errors.Join(err, s.Close())
 		}
 	}()
-	log := w.Log.With("engine", self.Name+"@"+bus.Name)
-	if s.store, err = openStore(log); err != nil {
-		return nil, err
-	}
+	log := w.Log.With("engine", nameOf(which))
 	if s.amqpListener, err = listen(ctx, w, self.Listen, "address"); err != nil {
 		return nil, err
 	}
@@ -104,9 +109,7 @@ func (s *Server) Close() error {
 			_ = l.Close() // it may be closed already
 		}
 	}
-	if s.bridges.keepOnly(nil); s.store == nil {
-		return nil
-	}
+	s.bridges.keepOnly(nil)
 	return s.store.Close()
 }
 

@@ -6,14 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
-	"busway/internal/admin"
+	"busway/internal/auth"
 	"busway/internal/store"
 	"busway/internal/store/pgstore"
 	"busway/internal/topology"
@@ -33,8 +30,9 @@ type standby struct {
 	log      *slog.Logger
 	database *pgstore.Database
 	amqp     *port
-	http     *port // nil if it has no admin address, or another process has that
-	probes   *http.Server
+	http     *port       // nil if it has no admin address, or another process has that
+	probes   task        // answers at http between servers
+	guard    *auth.Guard // outlives the servers, so that a bad certificate on disk stops no takeover
 	reloaded func(bus, old *topology.Bus)
 	waiting  atomic.Pointer[error] // why it is not serving
 	left     bool
@@ -54,57 +52,32 @@ func openStandby(ctx context.Context, w World, which topology.Selection, dataDir
 	if s.database, err = pgstore.New(which.Engine.Store, name, s.log); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if err := s.bindAMQP(ctx); err != nil {
+	if s.guard, err = auth.NewGuard(which.Bus.Identities(which.Engine.Name), s.log); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if dir := storeDir(w, which, dataDir); exists(w.Disk.Stat(dir)) {
+	dir := storeDir(w, which, dataDir)
+	if _, err := w.Disk.Stat(dir); err == nil {
 		s.log.Warn("the engine has `store`, so its embedded store is not used, nor any messages in that", "folder", dir)
 	}
-	if err = s.bindAdmin(ctx); err == nil {
-		var passing bool
-		if passing, err = s.takeOver(ctx); passing && !pgstore.Misconfigured(err) {
-			s.standBy(err)
-			err = nil
-		}
-	}
-	if err != nil {
+	if err := s.start(ctx); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, errors.Join(err, s.Close()))
 	}
 	return s, nil
 }
 
-func exists[T any](_ T, err error) bool { return err == nil }
-
-// bindAMQP takes the first of the engine's addresses that is this machine's, and free.
-func (s *standby) bindAMQP(ctx context.Context) error {
-	var failures []string
-	for _, address := range s.which.Listens() {
-		l, err := s.world.Listen(ctx, address)
-		if err == nil {
-			s.amqp = newPort(l, s.log)
-			s.which, _ = s.which.ListenOn(address) // the file's own addresses have been checked
-			return nil
-		}
-		failures = append(failures, err.Error())
+// start fails for what waiting would not mend. Later on, the same errors are only logged.
+func (s *standby) start(ctx context.Context) error {
+	if err := s.bindAMQP(ctx); err != nil {
+		return err
 	}
-	return fmt.Errorf("%s: each process of an engine needs an address of its own; add one to `address`, or give --listen",
-		strings.Join(failures, "; "))
-}
-
-// bindAdmin does without an admin address that is in use, most likely by another process of this engine.
-func (s *standby) bindAdmin(ctx context.Context) error {
-	address := s.which.Engine.Admin
-	if s.http != nil || address == "" {
-		return nil
+	if err := s.bindAdmin(ctx); err != nil {
+		return err
 	}
-	l, err := s.world.Listen(ctx, address)
-	if errors.Is(err, syscall.EADDRINUSE) {
-		s.log.Warn("the admin address is in use, so this process has none; give it its own with --admin-listen", "address", address)
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("%w: check this engine's `admin`, or give --admin-listen", err)
+	passing, err := s.takeOver(ctx)
+	if !passing || pgstore.Misconfigured(err) {
+		return err
 	}
-	s.http = newPort(l, s.log)
+	s.standBy(err)
 	return nil
 }
 
@@ -128,11 +101,8 @@ func (s *standby) takeOver(ctx context.Context) (passing bool, err error) {
 		}
 	}
 	s.stopProbes()
-	s.serving, err = open(ctx, s.lendingWorld(), s.served(), s.database.String(), func(log *slog.Logger) (ownStore, error) {
-		return &sharedStore{Store: held, disk: s.world.Disk, log: log}, nil
-	})
+	s.serving, err = open(ctx, s.lendingWorld(), s.served(), s.guard, &sharedStore{Store: held, disk: s.world.Disk, log: s.log}, s.database.String())
 	if err != nil {
-		_ = held.Close() // it may be closed already
 		return !errors.Is(context.Cause(held.Life()), pgstore.ErrClosed), err
 	}
 	s.held = held
@@ -141,36 +111,20 @@ func (s *standby) takeOver(ctx context.Context) (passing bool, err error) {
 	return false, nil
 }
 
-// served is the selection without an admin address that this process lacks.
-func (s *standby) served() topology.Selection {
-	which, self := s.which, *s.which.Engine
-	if which.Engine = &self; s.http == nil {
-		self.Admin = ""
-	}
-	return which
-}
-
-// lendingWorld gives a server the addresses that are bound already.
-func (s *standby) lendingWorld() World {
-	w, self, amqp, http := s.world, s.which.Engine, s.amqp, s.http
-	w.Listen = func(ctx context.Context, address string) (net.Listener, error) {
-		if address == self.Listen {
-			return amqp.lend(), nil
-		} else if address == self.Admin && http != nil {
-			return http.lend(), nil
-		}
-		return s.world.Listen(ctx, address)
-	}
-	return w
-}
-
 // reread reads the file that the next takeover will use. It needs the mutex.
 func (s *standby) reread(dryRun bool) error {
 	bus, err := s.which.Reread()
+	if err != nil {
+		return err
+	}
+	enforce, err := s.guard.Prepare(bus.Identities(s.which.Engine.Name))
 	if err != nil || dryRun {
 		return err
 	}
-	return s.adopt(bus)
+	if err = s.adopt(bus); err == nil {
+		enforce()
+	}
+	return err
 }
 
 // adopt keeps what only a restart changes. It needs the mutex.
@@ -194,27 +148,7 @@ func (s *standby) standBy(why error) {
 		}
 		s.log.Log(context.Background(), level, "standing by", "reason", why)
 	}
-	if s.probes != nil || s.http == nil {
-		return
-	}
-	probes, listener := &http.Server{Handler: admin.StandbyHandler(s.publicReason), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}, s.http.lend()
-	s.probes = probes
-	go func() { _ = probes.Serve(listener) }() // a loan fails only by ending
-}
-
-// publicReason is for anyone who can reach the admin address, so it names nothing of the database.
-func (s *standby) publicReason() string {
-	if why := s.waiting.Load(); why != nil && !errors.Is(*why, pgstore.ErrHeld) {
-		return "it cannot use its store at present; its log says why"
-	}
-	return pgstore.ErrHeld.Error()
-}
-
-func (s *standby) stopProbes() {
-	if s.probes != nil {
-		_ = s.probes.Close() // a loan's Close cannot fail
-		s.probes = nil
-	}
+	s.startProbes()
 }
 
 // Serve serves and stands by in turn, until ctx ends, the engine leaves its file, or its store is found damaged.

@@ -161,9 +161,9 @@ func (s *Server) url(user, database string) string {
 	return fmt.Sprintf("postgres://%s:%s@%s/%s?sslmode=disable", user, Password, s.Address, database)
 }
 
-// Create makes an empty database.
+// Create makes an empty database, whose name needs no quoting.
 func (s *Server) Create(ctx context.Context, database string) error {
-	return s.Exec(ctx, "postgres", "CREATE DATABASE "+pgx.Identifier{database}.Sanitize()+" OWNER busway")
+	return s.Exec(ctx, "postgres", "CREATE DATABASE "+database+" OWNER busway")
 }
 
 // Exec runs a statement as the superuser. With results, it is a query for one row.
