@@ -2,6 +2,7 @@ package app
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -29,7 +30,10 @@ func (p *producer) Transfer(_ *amqp.Link, f amqp.Fragment) {
 		return
 	}
 	var s send
-	var err error
+	var err, misshapen error
+	if p.c.user != "" { // otherwise there is nobody to pose as
+		misshapen = p.shape.add(&f)
+	}
 	if f.First && !f.More && len(f.Payload) <= message.InlineSize {
 		err = p.admit(&s, bytes.Clone(f.Payload), true)
 	} else {
@@ -41,6 +45,7 @@ func (p *producer) Transfer(_ *amqp.Link, f amqp.Fragment) {
 		}
 		s, err = p.complete()
 	}
+	err = cmp.Or(err, misshapen)
 	if f.State.TxnID != nil {
 		err = p.c.sendInTransaction(f.State.TxnID, &s.Outgoing, err)
 	}
@@ -68,10 +73,14 @@ func (p *producer) admit(s *send, data []byte, whole bool) (err error) {
 		if !whole && errors.Is(err, message.ErrHeadIncomplete) {
 			return err
 		}
-		return wire.Errorf(wire.CondDecodeError, "malformed message: %v", err)
+		return malformed(err)
 	}
 	s.producer = p
 	return p.address(&s.Outgoing, wishes)
+}
+
+func malformed(err error) error {
+	return wire.Errorf(wire.CondDecodeError, "malformed message: %v", err)
 }
 
 func (p *producer) gather(payload []byte) {

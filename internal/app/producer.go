@@ -37,6 +37,7 @@ type producer struct {
 	lastTopic  bool
 
 	partial    *partial
+	shape      shape
 	lastSize   int64
 	lastCopies int64 // that a publication made
 
