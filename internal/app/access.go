@@ -4,13 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"time"
 
+	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
 	"busway/internal/auth"
 	"busway/internal/engine"
 	"busway/internal/message"
 	"busway/internal/topology"
 )
+
+// evictionPatience is how long an application has to answer the detach of a link that has lost its role.
+const evictionPatience = 10 * time.Second
 
 // userOf returns who an application is, if it may connect. That is topology.Everyone if it has not logged in, and "" on a
 // bus that checks no identities.
@@ -35,10 +40,22 @@ func (c *connection) recheck() {
 	default:
 		for l, allowed := range c.rights {
 			if err := allowed(); errors.Is(err, topology.ErrDenied) {
-				l.Detach(false, amqpError(err))
+				c.evict(l, amqpError(err))
 			}
 		}
 	}
+}
+
+// evict detaches a link. It keeps its messages until the application answers, so one that does not is disconnected.
+func (c *connection) evict(l *amqp.Link, why *wire.Error) {
+	l.Detach(true, why) // go-amqp hangs on a detach that does not close
+	time.AfterFunc(evictionPatience, func() {
+		c.conn.Do(func() {
+			if c.rights[l] != nil {
+				c.conn.CloseLocked(why)
+			}
+		})
+	})
 }
 
 // refused logs an error that is for want of a role, and returns any error.

@@ -204,7 +204,7 @@ func (r *consumer) giveBack(n int) {
 
 func (r *consumer) write() bool {
 	if r.failure != nil {
-		r.Detach(false, amqpError(r.failure))
+		r.Detach(true, amqpError(r.failure)) // closing, for go-amqp; a durable subscription stays
 		return false
 	}
 	now := r.c.now()

@@ -28,6 +28,8 @@ type transaction struct {
 	discharged  bool
 	bytes       int
 	accepted    int
+	// sources is what it has consumed from.
+	sources map[*engine.Request]bool
 	// mediated is the external mediations from whose points it has consumed. What it sends to their destinations has
 	// passed them.
 	mediated []string
@@ -88,6 +90,10 @@ func (c *connection) acceptInTransaction(o *amqp.Outcome, s settlement) error {
 		t.Doom(fmt.Errorf("%w: a transaction may consume %d messages", engine.ErrLimit, engine.MaxTransactionMessages))
 		return fmt.Errorf("%w: its transaction has consumed too many messages", engine.ErrLimit)
 	}
+	if t.sources == nil {
+		t.sources = map[*engine.Request]bool{}
+	}
+	t.sources[s.consumer.request] = true
 	if md := s.consumer.request.Mediates; md != nil && !slices.Contains(t.mediated, md.Destination) {
 		t.mediated = append(t.mediated, md.Destination)
 	}
@@ -129,6 +135,9 @@ func (c *connection) discharge(id []byte, fail bool, answer func(wire.State)) {
 func (c *connection) commit(t *transaction, answer func(wire.State)) {
 	t.discharged = true
 	t.claimUnsettled(c, nil)
+	for source := range t.sources {
+		t.Doom(c.refused(c.engine.MayConsume(source))) // a reload may have taken the role since
+	}
 	for i := range t.Sends {
 		o := &t.Sends[i]
 		o.Mediated = o.Mediated || o.Route.Mediation != nil && slices.Contains(t.mediated, o.Route.Destination)
