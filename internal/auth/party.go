@@ -10,6 +10,9 @@ import (
 	"sync"
 )
 
+// Everyone is the name of one who has not logged in, so no certificate may have it.
+const Everyone = "Everyone"
+
 // ErrPasswordChanged ends a connection that may well log in again.
 var ErrPasswordChanged = errors.New("its password has been changed or removed")
 
@@ -88,6 +91,8 @@ func (p *Party) User() (string, error) {
 		return "", errors.New("the bus takes only TLS")
 	case err != nil && (s.Mutual || p.user == "" && p.HasCertificate()):
 		return "", err
+	case p.user == "" && err == nil && (name == "" || name == Everyone):
+		return "", fmt.Errorf("its certificate has the common name %q, which is no user's", name)
 	case p.user == "":
 		return name, nil
 	case s.Passwords[p.user] != p.hash:
@@ -142,7 +147,7 @@ func (p *Party) proves(s *state, c Claim) error {
 	switch {
 	case s.own != nil && !p.encrypted:
 		return errors.New("the bus takes only TLS")
-	case !c.Engine && p.user == c.User && (err == nil || !s.Mutual):
+	case !c.Engine && p.user != "" && p.user == c.User && (err == nil || !s.Mutual):
 		if s.Passwords[p.user] != p.hash {
 			return ErrPasswordChanged
 		}

@@ -64,13 +64,21 @@ func (s *state) client(ca string) *tls.Config {
 		}}
 }
 
-// ClientTLS returns the TLS for another broker, which is known by its host's name. ca is a file among the LinkCAs, or
-// "" for the system's authorities.
-func (g *Guard) ClientTLS(ca string) *tls.Config {
+// ClientTLS returns the TLS for one connection to another broker, which is known by its host's name. ca is a file among
+// the LinkCAs, or "" for the system's authorities. Until ctx ends, end is called if those stop vouching for the broker.
+func (g *Guard) ClientTLS(ctx context.Context, ca string, end func(error)) *tls.Config {
 	s := g.state.Load()
 	config := s.client(ca)
 	if s.own != nil {
 		config.Certificates = []tls.Certificate{*s.own}
+	}
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		p := &Party{dialled: true, chain: state.PeerCertificates}
+		context.AfterFunc(ctx, g.Uphold(func() error {
+			_, err := p.certified(g.state.Load(), ca)
+			return err
+		}, end))
+		return nil
 	}
 	return config
 }

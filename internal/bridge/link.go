@@ -74,8 +74,8 @@ func (l *Link) Run(ctx context.Context) {
 		tasks.Go(func() { l.keepTrying(ctx, "sending", &l.notSending, l.transmit) })
 		for i, p := range l.spec.AMQP.Pulls {
 			tasks.Go(func() {
-				l.keepTrying(ctx, "pulling "+p.From, &l.notPulling[i], func(ctx context.Context, up func()) error {
-					return fmt.Errorf("cannot pull %s: %w", p.From, l.pull(ctx, p, up))
+				l.keepTrying(ctx, "pulling "+p.From, &l.notPulling[i], func(ctx context.Context, o client.ConnOptions, up func()) error {
+					return fmt.Errorf("cannot pull %s: %w", p.From, l.pull(ctx, p, o, up))
 				})
 			})
 		}
@@ -118,14 +118,16 @@ func (l *Link) report(change func()) {
 	})
 }
 
-// keepTrying runs one connection after another until ctx ends, and keeps in reason why there is none. serve calls up
-// once it works, and returns why it has ended.
-func (l *Link) keepTrying(ctx context.Context, job string, reason *string, serve func(ctx context.Context, up func()) error) {
+// A service makes one connection, calls up once that works, and returns why it has ended.
+type service func(ctx context.Context, o client.ConnOptions, up func()) error
+
+// keepTrying runs one connection after another until ctx ends, and keeps in reason why there is none.
+func (l *Link) keepTrying(ctx context.Context, job string, reason *string, serve service) {
 	log := l.Engine.Log.With("to", l.spec.Bus, "for", job)
 	var backoff time.Duration
 	for {
 		var since time.Time
-		err := serve(ctx, func() {
+		err := l.whileTrusted(ctx, serve, func() {
 			since = time.Now()
 			l.report(func() { *reason = "" })
 			log.Info("connected")
@@ -144,8 +146,12 @@ func (l *Link) keepTrying(ctx context.Context, job string, reason *string, serve
 	}
 }
 
-func (l *Link) connOptions() client.ConnOptions {
-	return client.ConnOptions{Dial: l.Dial, IdleTimeout: l.Engine.Bus().IdleTimeout, TLS: l.Guard.ClientTLS(l.spec.CA)}
+// whileTrusted stops a service if the broker's authority leaves the link's bundle.
+func (l *Link) whileTrusted(ctx context.Context, serve service, up func()) error {
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	err := serve(ctx, client.ConnOptions{Dial: l.Dial, IdleTimeout: l.Engine.Bus().IdleTimeout, TLS: l.Guard.ClientTLS(ctx, l.spec.CA, end)}, up)
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 func (l *Link) now() int64 { return l.Engine.Clock().UnixMilli() }

@@ -18,7 +18,7 @@ const (
 )
 
 // pull consumes one source over one connection, and returns why that ended.
-func (l *Link) pull(ctx context.Context, p topology.Pull, up func()) error {
+func (l *Link) pull(ctx context.Context, p topology.Pull, o client.ConnOptions, up func()) error {
 	into, err := topology.ParseAddress(p.Into)
 	if err != nil {
 		return err
@@ -28,7 +28,7 @@ func (l *Link) pull(ctx context.Context, p topology.Pull, up func()) error {
 		return err
 	}
 	source, err := client.NewReceiver(ctx, l.spec.AMQP.URL, l.names.fill(p.From), client.ReceiverOptions{
-		Queue: true, Prefetch: prefetch, PrefetchBytes: prefetchBytes, MaxMessageSize: message.MaxSize, Conn: l.connOptions(),
+		Queue: true, Prefetch: prefetch, PrefetchBytes: prefetchBytes, MaxMessageSize: message.MaxSize, Conn: o,
 	})
 	if err != nil {
 		return plainly(err)

@@ -53,8 +53,8 @@ type transmitter struct {
 type warning struct{ what, reason string }
 
 // transmit sends over one connection, and returns why that ended.
-func (l *Link) transmit(ctx context.Context, up func()) error {
-	conn, err := client.Connect(ctx, l.spec.AMQP.URL, l.connOptions())
+func (l *Link) transmit(ctx context.Context, o client.ConnOptions, up func()) error {
+	conn, err := client.Connect(ctx, l.spec.AMQP.URL, o)
 	if err != nil {
 		return plainly(err)
 	}
