@@ -62,6 +62,18 @@ func TestViolationsCloseTheConnection(t *testing.T) {
 	}
 }
 
+func TestAFlowAfterItsLinksDetachIsIgnored(t *testing.T) {
+	withSession(t, func(t *testing.T, p *peer) {
+		p.producer(1)
+		p.send(&wire.Detach{Closed: true})
+		next[wire.Detach](p)
+		p.send(&wire.Flow{Handle: wire.Some(0), IncomingWindow: 1}, &wire.Flow{Echo: true, IncomingWindow: 1})
+		if flow := next[wire.Flow](p); flow.Handle.Set {
+			t.Errorf("the answer is for a link: %+v", flow)
+		}
+	})
+}
+
 // 2.7.1: no frame may exceed the peer's size, not even the close that says so.
 func TestFrameTooLargeForThePeer(t *testing.T) {
 	open := plainOpen

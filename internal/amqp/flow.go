@@ -105,7 +105,9 @@ func (s *Session) onFlow(p *wire.Flow) *wire.Error {
 		return nil
 	}
 	l := s.byHandle[p.Handle.Value]
-	if l == nil {
+	if l == nil && uint64(p.Handle.Value) < s.usedHandles {
+		return nil // go-amqp may give credit just after its own detach
+	} else if l == nil {
 		return unattached("flow", p.Handle.Value)
 	}
 	l.onFlow(p)

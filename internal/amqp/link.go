@@ -117,7 +117,7 @@ func (s *Session) onAttach(a *wire.Attach) *wire.Error {
 			return err
 		}
 	}
-	s.byHandle[a.Handle], l.peer = l, a
+	s.byHandle[a.Handle], l.peer, s.usedHandles = l, a, max(s.usedHandles, uint64(a.Handle)+1)
 	if l.role == wire.Receiver {
 		l.deliveryCount = a.InitialDeliveryCount
 	}

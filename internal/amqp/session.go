@@ -25,9 +25,10 @@ type Session struct {
 	ended              bool // the handlers have been told
 	holds              holds
 
-	links    slots[Link]       // by our handle, until both detaches are exchanged
-	byHandle map[uint32]*Link  // by the peer's handle, from its attach to its detach
-	awaiting map[linkKey]*Link // attached by us, and not answered yet
+	links       slots[Link]       // by our handle, until both detaches are exchanged
+	byHandle    map[uint32]*Link  // by the peer's handle, from its attach to its detach
+	usedHandles uint64            // one more than the highest that the peer has attached
+	awaiting    map[linkKey]*Link // attached by us, and not answered yet
 
 	// These count frames, not deliveries.
 	nextIncoming, nextOutgoing uint32
