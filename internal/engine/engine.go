@@ -80,6 +80,7 @@ type Engine struct {
 	connected   map[*Client]bool
 	feeds       map[*followingFeed]bool
 	wasDraining bool
+	leaving     bool
 	feedsStale  bool // the place of one may have changed
 
 	backups    int

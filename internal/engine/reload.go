@@ -3,6 +3,7 @@ package engine
 import (
 	"maps"
 
+	"busway/internal/list"
 	"busway/internal/point"
 	"busway/internal/topology"
 )
@@ -46,6 +47,12 @@ func (e *Engine) Reload(bus *topology.Bus) {
 	}
 	e.declare()
 	e.follow()
+}
+
+// Leave has an engine that is about to stop for good take no more messages, as if its disk were full.
+func (e *Engine) Leave() {
+	e.leaving = true
+	e.set.SetDisk(list.DiskCritical)
 }
 
 func (e *Engine) redefine(q *point.Queue, definition *topology.Queue, policy point.Policy) {

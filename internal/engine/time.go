@@ -125,6 +125,9 @@ func (e *Engine) checkDisk() error {
 	var was list.DiskLevel
 	e.Do(func() {
 		was, e.diskFree = e.set.Disk(), free
+		if e.leaving {
+			level = was
+		}
 		e.set.SetDisk(level)
 	})
 	if was == list.DiskRoomy && level != was {

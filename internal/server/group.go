@@ -43,7 +43,7 @@ type runner interface {
 	Close() error
 	reloadOwn(ctx context.Context, dryRun bool) error
 	// onReload must come before Serve, and hasLeft after it.
-	onReload(func(bus, old *topology.Bus))
+	onReload(func(bus, old *topology.Bus) error)
 	hasLeft() bool
 }
 
@@ -94,7 +94,7 @@ func (g *Group) Run(ctx context.Context, engines []topology.Selection, ready fun
 // serve needs the mutex.
 func (g *Group) serve(m *member) {
 	if g.members = append(g.members, m); g.Whole {
-		m.onReload(func(bus, old *topology.Bus) { g.add(m.which, bus, addedEngines(bus, old)) })
+		m.onReload(func(bus, old *topology.Bus) error { return g.add(m.which, bus, addedEngines(bus, old)) })
 	}
 	g.serving.Go(func() {
 		err := m.Serve(g.ctx)
@@ -108,7 +108,7 @@ func (g *Group) serve(m *member) {
 }
 
 // add starts those of a bus's new engines that are not running yet. beside is one that is.
-func (g *Group) add(beside topology.Selection, bus *topology.Bus, engines []*topology.Engine) {
+func (g *Group) add(beside topology.Selection, bus *topology.Bus, engines []*topology.Engine) (failed error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, e := range engines {
@@ -118,11 +118,12 @@ func (g *Group) add(beside topology.Selection, bus *topology.Bus, engines []*top
 		}
 		m, err := g.open(g.ctx, which)
 		if err != nil {
-			g.World.Log.Error("a new engine cannot start; run it with `busway run --engine`", "reason", err)
+			failed = errors.Join(failed, fmt.Errorf("the file is in force, but a new engine cannot start; run it with `busway run --engine`: %w", err))
 			continue
 		}
 		g.serve(m)
 	}
+	return failed
 }
 
 // Reload has each of the process's engines read its files again, and logs what comes of that. If one finds a mistake, none
@@ -133,9 +134,11 @@ func (g *Group) Reload(ctx context.Context, by string) {
 	g.mu.Unlock()
 	for _, dryRun := range []bool{true, false} {
 		for _, m := range members {
-			if err := m.reloadOwn(admin.WithOperator(ctx, by), dryRun); err != nil {
+			if err := m.reloadOwn(admin.WithOperator(ctx, by), dryRun); err != nil && dryRun {
 				g.World.Log.Error(refusedFile, "engine", nameOf(m.which), "reason", err)
 				return
+			} else if err != nil {
+				g.World.Log.Error("the reload has partly failed", "engine", nameOf(m.which), "reason", err)
 			}
 		}
 	}

@@ -59,7 +59,7 @@ func (s *Server) Reload(ctx context.Context, dryRun bool) (changes []string, err
 	err = s.bridges.open()
 	s.bridges.start(s.doorsOpen)
 	if s.reloaded != nil {
-		s.reloaded(bus, old)
+		err = errors.Join(err, s.reloaded(bus, old))
 	}
 	return changes, err
 }
@@ -69,19 +69,22 @@ func (s *Server) reloadOwn(ctx context.Context, dryRun bool) error {
 	return err
 }
 
-func (s *Server) onReload(f func(bus, old *topology.Bus)) { s.reloaded = f }
-func (s *Server) hasLeft() bool                           { return s.left.Load() }
+func (s *Server) onReload(f func(bus, old *topology.Bus) error) { s.reloaded = f }
+func (s *Server) hasLeft() bool                                 { return s.left.Load() }
 
 // leave stops an engine that is no longer in its bus file, unless that would put its messages out of sight.
 func (s *Server) leave(dryRun bool) error {
-	var points []engine.PointStatus
-	s.Engine.Do(func() { points = s.Engine.Points() })
 	var holding []string
-	for _, p := range points {
-		if p.Depth+p.InDoubt > 0 || p.Kind == engine.Subscription && p.Durable {
-			holding = append(holding, p.ID)
+	s.Engine.Do(func() {
+		for _, p := range s.Engine.Points() {
+			if p.Depth+p.InDoubt > 0 || p.Kind == engine.Subscription && p.Durable {
+				holding = append(holding, p.ID)
+			}
 		}
-	}
+		if len(holding) == 0 && !dryRun {
+			s.Engine.Leave()
+		}
+	})
 	if len(holding) > 0 {
 		return fmt.Errorf("the file no longer has it, but it has messages or subscriptions, as on %s. Put it back with "+
 			"`draining: true`, and remove it when it is drained; or stop it first, to give them up", strings.Join(holding[:min(len(holding), 3)], ", "))

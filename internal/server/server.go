@@ -36,8 +36,8 @@ type Server struct {
 	closeDoors context.CancelFunc
 	// changing is held by a reload, and by the server itself while it starts and stops.
 	changing chan struct{}
-	reloaded func(bus, old *topology.Bus) // may be nil
-	left     atomic.Bool                  // it has stopped because its bus file no longer has it
+	reloaded func(bus, old *topology.Bus) error // may be nil
+	left     atomic.Bool                        // it has stopped because its bus file no longer has it
 }
 
 // Open opens an engine's embedded store, under dataDir, and binds its addresses. Serve or Close must follow.

@@ -33,7 +33,7 @@ type standby struct {
 	http     *port       // nil if it has no admin address, or another process has that
 	probes   task        // answers at http between servers
 	guard    *auth.Guard // outlives the servers, so that a bad certificate on disk stops no takeover
-	reloaded func(bus, old *topology.Bus)
+	reloaded func(bus, old *topology.Bus) error
 	waiting  atomic.Pointer[error] // why it is not serving
 	left     bool
 
@@ -224,9 +224,9 @@ func (s *standby) Close() (err error) {
 // Address returns where the engine listens for AMQP while this process serves.
 func (s *standby) Address() net.Addr { return s.amqp.Addr() }
 
-func (s *standby) hasLeft() bool                           { return s.left }
-func (s *standby) onReload(f func(bus, old *topology.Bus)) { s.reloaded = f }
-func (s *standby) standsBy() bool                          { return s.waiting.Load() != nil }
+func (s *standby) hasLeft() bool                                 { return s.left }
+func (s *standby) onReload(f func(bus, old *topology.Bus) error) { s.reloaded = f }
+func (s *standby) standsBy() bool                                { return s.waiting.Load() != nil }
 
 func (s *standby) reloadOwn(ctx context.Context, dryRun bool) error {
 	s.mu.Lock()

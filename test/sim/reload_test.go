@@ -189,3 +189,22 @@ func TestEnginesAndLinksComeAndGo(t *testing.T) {
 		w.AwaitEmpty()
 	})
 }
+
+func TestAnEngineThatHasLeftItsFileConfirmsNothingMore(t *testing.T) {
+	const file = "bus: Bus1\nengines:\n  A: {address: 127.0.0.1:1}\n  B: {address: 127.0.0.1:2}\nqueues: {q: {member: A}}\n"
+	sim.Run(t, file, func(t *testing.T, w *sim.World) {
+		b := w.Engine("B")
+		link, err := b.Connect().Session.NewSender(t.Context(), "q", nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		w.Settle()
+		w.Reload("A", edit(file, "  B: {address: 127.0.0.1:2}\n", ""))
+		if err := link.Send(t.Context(), sim.Message("it would stay on a disk that nobody looks at"), nil); err == nil {
+			t.Error("it was confirmed")
+		}
+		if err := b.AwaitExit(); err != nil {
+			t.Error(err)
+		}
+	})
+}
