@@ -29,6 +29,7 @@ type standby struct {
 	world    World
 	log      *slog.Logger
 	database *pgstore.Database
+	dir      string // where its embedded store would be
 	amqp     *port
 	http     *port       // nil if it has no admin address, or another process has that
 	probes   task        // answers at http between servers
@@ -48,16 +49,12 @@ var errNoLongerInFile = errors.New("it is no longer in its bus file")
 // openStandby binds an engine's addresses, and takes its lease if that is free. Serve or Close must follow.
 func openStandby(ctx context.Context, w World, which topology.Selection, dataDir string) (_ *standby, err error) {
 	name := nameOf(which)
-	s := &standby{world: w, which: which, log: w.Log.With("engine", name)}
+	s := &standby{world: w, which: which, dir: storeDir(w, which, dataDir), log: w.Log.With("engine", name)}
 	if s.database, err = pgstore.New(which.Engine.Store, name, s.log); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	if s.guard, err = auth.NewGuard(which.Bus.Identities(which.Engine.Name), s.log); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	dir := storeDir(w, which, dataDir)
-	if _, err := w.Disk.Stat(dir); err == nil {
-		s.log.Warn("the engine has `store`, so its embedded store is not used, nor any messages in that", "folder", dir)
 	}
 	if err := s.start(ctx); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, errors.Join(err, s.Close()))
@@ -87,12 +84,21 @@ func (s *standby) takeOver(ctx context.Context) (passing bool, err error) {
 	if err != nil {
 		return true, err
 	}
+	defer func() {
+		if err != nil {
+			_ = held.Close() // it may be closed already
+			passing = !errors.Is(context.Cause(held.Life()), pgstore.ErrClosed)
+		}
+	}()
+	if err := s.importEmbedded(ctx, held); err != nil {
+		return false, err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.waiting.Load() != nil {
 		// `busway reload` reaches only the processes that serve.
 		if err := s.reread(false); errors.Is(err, errNoLongerInFile) {
-			return false, errors.Join(err, held.Close())
+			return false, err
 		} else if err != nil {
 			s.log.Error(refusedFile, "reason", err)
 		}
@@ -103,7 +109,7 @@ func (s *standby) takeOver(ctx context.Context) (passing bool, err error) {
 	s.stopProbes()
 	s.serving, err = open(ctx, s.lendingWorld(), s.served(), s.guard, &sharedStore{Store: held, disk: s.world.Disk, log: s.log}, s.database.String())
 	if err != nil {
-		return !errors.Is(context.Cause(held.Life()), pgstore.ErrClosed), err
+		return false, err
 	}
 	s.held = held
 	s.waiting.Store(nil)

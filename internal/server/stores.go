@@ -81,7 +81,7 @@ func (s *sharedStore) copyAside(ctx context.Context, to string, finish func(*peb
 	}
 	defer snapshot.Close()
 	return pebblestore.Copy(s.disk, "", to, s.log, func(copied *pebblestore.Store) error {
-		if err := snapshot.CopyTo(ctx, copied); err != nil {
+		if err := store.Copy(ctx, snapshot, copied, []byte{}, store.Spill.Key("")); err != nil {
 			return err
 		}
 		return finish(copied)

@@ -31,11 +31,16 @@ type Store interface {
 	Commit(ctx context.Context, batch *Batch) error
 	// Get returns a value for each key, or nil where there is none.
 	Get(ctx context.Context, keys [][]byte) ([][]byte, error)
-	// Scan returns the pairs in [from, to) in order. It stops after the pair that brings their Size to maxBytes.
-	Scan(ctx context.Context, from, to []byte, maxBytes int) ([]Pair, error)
+	Scanner
 	// Space reports the bytes that are free for the store to grow into, and the size of its disk.
 	Space() (free, total uint64, err error)
 	Close() error
+}
+
+// A Scanner is a store, or a snapshot of one.
+type Scanner interface {
+	// Scan returns the pairs in [from, to) in order. It stops after the pair that brings their Size to maxBytes.
+	Scan(ctx context.Context, from, to []byte, maxBytes int) ([]Pair, error)
 }
 
 // A Pair is a key and its value. Both belong to the caller.
@@ -48,17 +53,26 @@ func (p Pair) Size() int { return len(p.Key) + len(p.Value) }
 
 // Each calls visit for every pair in a table, in order.
 func Each(ctx context.Context, s Store, table Table, visit func(Pair) error) error {
-	const pageBytes = 1 << 20
 	from, to := table.Bounds()
+	return eachPage(ctx, s, from, to, func(pairs []Pair) error {
+		for _, pair := range pairs {
+			if err := visit(pair); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func eachPage(ctx context.Context, s Scanner, from, to []byte, visit func([]Pair) error) error {
+	const pageBytes = 1 << 20
 	for {
 		pairs, err := s.Scan(ctx, from, to, pageBytes)
 		if err != nil || len(pairs) == 0 {
 			return err
 		}
-		for _, pair := range pairs {
-			if err := visit(pair); err != nil {
-				return err
-			}
+		if err := visit(pairs); err != nil {
+			return err
 		}
 		from = slices.Concat(pairs[len(pairs)-1].Key, []byte{0})
 	}

@@ -68,20 +68,40 @@ func TestOnPostgreSQLAnAcknowledgedMessageStaysConsumedAfterAKill(t *testing.T) 
 	r.AwaitDepth("ME1", "queue:orders:ME1", 0)
 }
 
-func TestABackupOfAnEngineOnPostgreSQLIsAnEmbeddedStore(t *testing.T) {
+func TestMessagesFollowAnEngineToPostgreSQLIntoABackupAndBack(t *testing.T) {
 	t.Parallel()
-	r := start(t, onPostgres(oneEngine, rig.Postgres(t)))
 	orders := numbered("order", 50) + strings.Repeat("large ", 500_000) + "\n"
-	sendLines(t, r.URL("ME1"), "orders", orders)
-	restored := rig.New(t, oneEngine)
-	rig.Busway(t, "backup", restored.Data, "--admin", r.Admin("ME1"))
-	sendLines(t, r.URL("ME1"), "orders", "too late\n")
+	embedded := start(t, oneEngine)
+	sendLines(t, embedded.URL("ME1"), "orders", orders)
+	embedded.Kill("ME1")
 
-	restored.StartAll()
-	restored.AwaitDepth("ME1", "queue:orders:ME1", 51)
-	if got := receiveLines(t, restored.URL("ME1"), "orders", 51); got != orders {
-		t.Errorf("the backup held %.300q", got)
+	server := rig.Postgres(t)
+	shared := rig.New(t, onPostgres(oneEngine, server))
+	shared.Data = embedded.Data
+	shared.StartAll()
+	backups := []string{t.TempDir(), t.TempDir()}
+	for _, backup := range backups {
+		rig.Busway(t, "backup", backup, "--admin", shared.Admin("ME1"))
 	}
+	sendLines(t, shared.URL("ME1"), "orders", "too late\n")
+
+	restore := func(r *rig.Rig, data string, depth int64) {
+		t.Helper()
+		r.Data = data
+		r.StartAll()
+		r.AwaitReadiness("ME1", rig.Serving)
+		r.AwaitDepth("ME1", "queue:orders:ME1", depth)
+		if depth > 0 && receiveLines(t, r.URL("ME1"), "orders", 51) != orders {
+			t.Errorf("the messages in %s have changed", data)
+		}
+		r.Kill("ME1")
+	}
+	restore(embedded, embedded.Data, 0) // its folder is out of date, and has been set aside
+	restore(embedded, backups[0], 51)
+	shared.Kill("ME1")
+	restore(shared, backups[1], 52) // a store in the database is never overwritten
+	check(t, server.Exec(t.Context(), rig.Database, "DROP SCHEMA busway CASCADE"))
+	restore(shared, backups[1], 51)
 }
 
 func TestAStoreThatIsSetUpWronglyIsReportedWithoutItsPassword(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -31,24 +30,11 @@ func (s *Store) Snapshot() (*Snapshot, error) {
 	return &Snapshot{conn, s.table}, nil
 }
 
-// CopyTo writes the snapshot to an empty store, without the spill.
-func (s *Snapshot) CopyTo(ctx context.Context, to store.Store) error {
-	const pageBytes = 2 << 20
-	var batch store.Batch
-	for from := []byte{}; ; batch.Reset() {
-		rows, _ := s.conn.Query(ctx, scanSQL, s.table, from, store.Spill.Key(""), pageBytes) // the rows carry the error
-		pairs, err := collectPairs(rows)
-		if err != nil || len(pairs) == 0 {
-			return classify(err)
-		}
-		for _, p := range pairs {
-			batch.Set(p.Key, nil, p.Value)
-		}
-		if err := to.Commit(ctx, &batch); err != nil {
-			return err
-		}
-		from = slices.Concat(pairs[len(pairs)-1].Key, []byte{0})
-	}
+// Scan implements store.Scanner.
+func (s *Snapshot) Scan(ctx context.Context, from, to []byte, maxBytes int) ([]store.Pair, error) {
+	rows, _ := s.conn.Query(ctx, scanSQL, s.table, from, to, maxBytes) // the rows carry the error
+	pairs, err := collectPairs(rows)
+	return pairs, classify(err)
 }
 
 // Close gives the snapshot up.
