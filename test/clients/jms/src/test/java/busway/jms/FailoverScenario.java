@@ -10,7 +10,7 @@ import org.apache.qpid.jms.JmsConnectionFactory;
 import org.apache.qpid.jms.JmsQueue;
 import org.junit.jupiter.api.Test;
 
-/** Sends while failover_test.go kills and freezes the engine's processes. Its name keeps it out of the other tests' run. */
+/** Sends while failover_test.go kills and freezes the engine's processes. Its name keeps it out of the main run. */
 class FailoverScenario extends BusTest {
     @Test
     void oneConnectionOutlivesEachProcessOfItsEngine() throws JMSException {
