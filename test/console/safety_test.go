@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"busway/internal/admin/api"
+	"busway/internal/auth"
 	"busway/test/rig"
 )
 
@@ -50,6 +51,20 @@ func TestMarkupStaysText(t *testing.T) {
 	b.click("Move…")
 	b.set("To address", "<marquee>")
 	wantText("dialog .notice.bad", "<marquee>")
+}
+
+func TestAViewerLogsInAndIsToldWhatItMayNotDo(t *testing.T) {
+	t.Parallel()
+	hash, err := auth.Hash("secret")
+	check(t, err)
+	r := start(t, oneEngine+"\nusers: {ann: {password: '"+hash+"'}}\nroles: {viewer: [ann]}\n")
+	b := newTab(t)
+	b.do(chromedp.Navigate("http://ann:secret@" + r.Admin("ME1")))
+	b.see("#connection", "Live")
+	b.press("/")
+	b.see("h1", "Find")
+	b.visit("find?selector=" + url.QueryEscape("a = 1"))
+	b.see(".notice.bad", "needs the admin role")
 }
 
 func TestTheBrowserRefusesMarkupFromAString(t *testing.T) {

@@ -15,7 +15,8 @@ export function queryString(query) {
 async function call(path, options) {
   let response, text;
   try {
-    response = await fetch(`api/v1/${path}`, { cache: "no-store", ...options });
+    // fetch refuses a URL with a password, which the page's own may have.
+    response = await fetch(new URL(`api/v1/${path}`, location.origin + location.pathname), { cache: "no-store", ...options });
     text = await response.text();
   } catch (cause) {
     const effect = options.method ? " The action may or may not have been carried out." : "";
