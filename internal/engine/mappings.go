@@ -7,6 +7,7 @@ import (
 
 	"busway/internal/message"
 	"busway/internal/remote"
+	"busway/internal/stream"
 	"busway/internal/topology"
 )
 
@@ -124,7 +125,7 @@ func (e *Engine) checkProxy(bus string, i *remote.Interest) error {
 		return fmt.Errorf("%w: %s sends nothing to %s", ErrNotAllowed, e.name, bus)
 	case err != nil || !route.Publish || route.Temporary:
 		return fmt.Errorf("%w: bus %s has no topic space %q", topology.ErrUnknownDestination, e.Bus().Name, i.Space)
-	case len(i.Via) == 0 || len(i.Via) > message.MaxHops || i.Via[len(i.Via)-1] != bus || i.Into == "" || len(i.Into) > 1024 ||
+	case len(i.Via) == 0 || len(i.Via) > message.MaxHops || i.Via[len(i.Via)-1] != bus || i.Into == "" || len(i.Into) > stream.MaxNameSize ||
 		i.Name != (remote.SubscriptionName{}):
 		return fmt.Errorf("%w subscription from %s", ErrBadFilter, bus)
 	}

@@ -8,8 +8,8 @@ import (
 	"busway/internal/message"
 )
 
-// maxNameSize bounds the names in a lane, in bytes.
-const maxNameSize = 4 << 10
+// MaxNameSize bounds the names in a lane, in bytes. They are part of a key, and PostgreSQL indexes about 2,700.
+const MaxNameSize = 512
 
 // A Lane names the messages of a stream that keep their order among themselves, and that are held up together.
 type Lane struct {
@@ -33,7 +33,7 @@ func readLane(r *codec.Reader) Lane {
 	l.Priority = uint8(r.AtMost(message.MaxPriority))
 	l.Level = message.Level(r.AtMost(uint64(message.AssuredPersistent)))
 	l.Hops = uint8(r.AtMost(message.MaxHops - 1))
-	if !l.Level.Valid() || max(len(l.Bus), len(l.Destination), len(l.Mapped)) > maxNameSize {
+	if !l.Level.Valid() || max(len(l.Bus), len(l.Destination), len(l.Mapped)) > MaxNameSize {
 		r.Fail()
 	}
 	return l

@@ -20,10 +20,14 @@ type origin struct {
 
 // quote quotes a value that is written there, unless it may be a secret.
 func (o origin) quote(value string) string {
-	if o.secret || strings.Contains(value, "://") && strings.Contains(value, "@") { // a URL in the wrong place, with its password
+	if o.secret || isURLWithUser(value) {
 		return "the text"
 	}
 	return quote(value)
+}
+
+func isURLWithUser(text string) bool {
+	return strings.Contains(text, "://") && strings.Contains(text, "@")
 }
 
 func (o origin) moved(n *yaml.Node) origin {

@@ -128,6 +128,7 @@ func TestNoMistakeQuotesASecret(t *testing.T) {
 		"users: {alice: {password: {hunter2}}}",
 		"users: {alice: {password: 'hunter2}}",
 		"users: [alice, hunter2]",
+		"history: {store:postgres://u:hunter2@h/db}",
 		"tls: {cert: a, key: '-----BEGIN hunter2'}",
 		strings.Replace(link, "%", "bus1:hunter2", 1),
 		strings.Replace(link, "%", "{user: a, password: x,hunter2}", 1),
