@@ -26,6 +26,7 @@ type shape struct {
 	carried []byte
 	section uint64 // the last one's descriptor
 	open    []container
+	head    [5]byte // a format code and a size, which in an array are apart
 	err     error
 }
 
@@ -85,8 +86,8 @@ func (s *shape) next(b []byte) error {
 			return err
 		}
 	}
-	head := [5]byte{code}
-	h, err := wire.ReadHead(head[:1+copy(head[1:], b[n:])])
+	s.head[0] = code
+	h, err := wire.ReadHead(s.head[:1+copy(s.head[1:], b[n:])])
 	if err != nil {
 		return err
 	}

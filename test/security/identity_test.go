@@ -180,10 +180,13 @@ func TestOnlyEnginesAndLinksAreTakenForThem(t *testing.T) {
 			}
 		}
 	}
+	l.rewrite(edit(shop, "ca: ca.pem}", "ca: ca.pem, mutual: true}"))
+	l.restart("A")
+	refused(t, "a link's password alone, where TLS is mutual", l.greet(password("Depot"), "B", "Depot"), denial, "no certificate")
 	_, err := l.dial("A", logins["their bank-gateway"])
 	refused(t, "a link's certificate, as an application's", err, denial)
-	_, err = l.dial("A", password("Depot"))
-	refused(t, "a link's password, as an application's", err, denial)
+	_, err = l.dial("A", password("Depot").and(l.certificate("Depot")))
+	refused(t, "a link's login, as an application's", err, denial, "connector role")
 }
 
 func TestAUserIDMustBeTheSenders(t *testing.T) {
