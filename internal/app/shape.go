@@ -26,7 +26,6 @@ type shape struct {
 	carried []byte
 	section uint64 // the last one's descriptor
 	open    []container
-	head    [5]byte // a format code and a size, which in an array are apart
 	err     error
 }
 
@@ -86,19 +85,17 @@ func (s *shape) next(b []byte) error {
 			return err
 		}
 	}
-	s.head[0] = code
-	h, err := wire.ReadHead(s.head[:1+copy(s.head[1:], b[n:])])
+	width, size, err := measure(code, b[n:])
 	if err != nil {
 		return err
 	}
-	width := h.Len - 1 // of its size, and of any count
 	n += width
-	end := s.at + int64(n) + h.Size
+	end := s.at + int64(n) + size
 	if code < wire.CodeList8 {
 		in.left, s.at = in.left-1, end
 		return s.leave()
 	}
-	inner, more, err := enter(code, b[n:], width, h.Size)
+	inner, more, err := enter(code, b[n:], width, size)
 	if err != nil {
 		return err
 	} else if len(s.open) > maxNesting {
@@ -122,12 +119,8 @@ func (s *shape) nextSection(b []byte) error {
 
 // enter reads what follows a container's size and comes before its values, and returns how many bytes that is.
 func enter(code byte, b []byte, width int, size int64) (c container, n int, err error) {
-	if len(b) < width {
-		return c, 0, wire.ErrShort
-	} else if c.left = uint32(b[0]); width > 1 {
-		c.left = binary.BigEndian.Uint32(b)
-	}
-	switch {
+	switch c.left, err = number(b, width); {
+	case err != nil:
 	case (code == wire.CodeMap8 || code == wire.CodeMap32) && c.left%2 != 0:
 		err = errors.New("a map has a key without a value")
 	case code>>4 < wire.CodeArray8>>4, c.left == 0 && size == int64(width): // an empty array may leave its type out
@@ -155,16 +148,44 @@ func (s *shape) leave() error {
 // constructor returns the format code that follows any descriptors, and how many bytes they all take.
 func constructor(b []byte) (code byte, n int, err error) {
 	for n < len(b) && b[n] == wire.CodeDescribed {
-		h, err := wire.ReadHead(b[n+1:])
-		if err != nil {
-			return 0, 0, err
-		} else if h.Described || h.Code >= wire.CodeList8 {
+		if n+1 == len(b) {
+			return 0, 0, wire.ErrShort
+		} else if b[n+1] == wire.CodeDescribed || b[n+1] >= wire.CodeList8 {
 			return 0, 0, errors.New("a descriptor is not a simple value")
 		}
-		n += 1 + h.Len + int(min(h.Size, maxConstructor))
+		width, size, err := measure(b[n+1], b[n+2:])
+		if err != nil {
+			return 0, 0, err
+		}
+		n += 2 + width + int(min(size, maxConstructor))
 	}
 	if n >= len(b) {
 		return 0, 0, wire.ErrShort
 	}
 	return b[n], n + 1, nil
+}
+
+// measure returns the width of the size that follows a format code, which is also that of any count, and the size. It
+// is wire.ReadHead for a value whose code may be elsewhere, as an array's is.
+func measure(code byte, b []byte) (width int, size int64, err error) {
+	switch kind := code >> 4; {
+	case code < wire.CodeNull:
+		return 0, 0, fmt.Errorf("%#02x is not a format code", code)
+	case code < wire.CodeBinary8:
+		return 0, 1 << (kind - wire.CodeNull>>4) / 2, nil
+	default:
+		width = 1 + 3*int(kind%2)
+		n, err := number(b, width)
+		return width, int64(n), err
+	}
+}
+
+func number(b []byte, width int) (uint32, error) {
+	switch {
+	case len(b) < width:
+		return 0, wire.ErrShort
+	case width == 1:
+		return uint32(b[0]), nil
+	}
+	return binary.BigEndian.Uint32(b), nil
 }
