@@ -235,8 +235,6 @@ func TestASubscriptionBelongsToWhoMadeIt(t *testing.T) {
 	}
 	check(t, l.connect("A", l.root()).send("news/t", text("for alice")))
 	l.restart("A")
-	// B may have yet to reach A again.
-	eventually(t, "B to reach A", func() bool { return !call[api.Status](l, "B", l.root(), api.StatusPath, nil).Partial })
 
 	for _, engine := range []string{"A", "B"} {
 		for _, k := range kinds {

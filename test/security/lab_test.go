@@ -4,7 +4,9 @@ package security
 import (
 	"bytes"
 	"context"
+	"errors"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -29,6 +31,7 @@ type lab struct {
 	// ca has issued NAME.pem for each bus. other is an authority that only some links trust.
 	ca, other *pki.Authority
 	engines   map[string]*topology.Engine
+	servers   map[string]*server.Server
 	stops     map[string]func()
 
 	mu        sync.Mutex
@@ -52,7 +55,8 @@ func newLab(t *testing.T, busFile string) *lab {
 	t.Helper()
 	dir := t.TempDir()
 	l := &lab{t: t, dir: dir, ca: pki.NewAuthority(dir, "ca"), other: pki.NewAuthority(dir, "other-ca"),
-		engines: map[string]*topology.Engine{}, stops: map[string]func(){}, filledIn: map[string]string{}, certified: map[string]pki.Identity{}}
+		engines: map[string]*topology.Engine{}, servers: map[string]*server.Server{}, stops: map[string]func(){},
+		filledIn: map[string]string{}, certified: map[string]pki.Identity{}}
 	for _, bus := range busName.FindAllStringSubmatch(busFile, -1) {
 		l.ca.Issue(bus[1], bus[1])
 	}
@@ -118,12 +122,11 @@ func (l *lab) start(names ...string) {
 	l.t.Helper()
 	selected, err := topology.Load([]string{l.path("buses.yaml")}, names)
 	check(l.t, err)
-	world := server.RealWorld(slog.New(slog.NewTextHandler(l, &slog.HandlerOptions{Level: slog.LevelDebug})))
 	var servers []*server.Server
 	for _, which := range selected {
-		s, err := server.Open(l.t.Context(), world, which, l.path("data"))
+		s, err := server.Open(l.t.Context(), l.world(which), which, l.path("data"))
 		check(l.t, err)
-		servers, l.engines[which.Engine.Name] = append(servers, s), which.Engine
+		servers, l.engines[which.Engine.Name], l.servers[which.Engine.Name] = append(servers, s), which.Engine, s
 	}
 	for _, s := range servers {
 		ctx, cancel := context.WithCancel(context.Background())
@@ -134,6 +137,26 @@ func (l *lab) start(names ...string) {
 			check(l.t, rig.Receive(l.t, "an engine to stop", stopped))
 		})
 	}
+	if l.servers["A"] != nil && l.servers["B"] != nil {
+		eventually(l.t, "A and B to meet", func() bool {
+			return !l.servers["A"].Admin.Status(l.t.Context()).Partial && !l.servers["B"].Admin.Status(l.t.Context()).Partial
+		})
+	}
+}
+
+// world keeps B from dialling A. If both dial, one connection replaces the other, and fails a call that is under way.
+func (l *lab) world(which topology.Selection) server.World {
+	w := server.RealWorld(slog.New(slog.NewTextHandler(l, &slog.HandlerOptions{Level: slog.LevelDebug})))
+	if which.Engine.Name == "B" {
+		dial := w.Dial
+		w.Dial = func(ctx context.Context, address string) (net.Conn, error) {
+			if address == which.Bus.Engine("A").Address {
+				return nil, errors.New("it waits to be dialled")
+			}
+			return dial(ctx, address)
+		}
+	}
+	return w
 }
 
 func (l *lab) restart(name string) {

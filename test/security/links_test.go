@@ -106,7 +106,7 @@ func TestALinksCAMakesABusWithoutTLSDialWithIt(t *testing.T) {
 
 func TestAReloadChangesWhatALinkMayDo(t *testing.T) {
 	l := runTwoBuses(t, twoBuses, "Bank")
-	w := l.watch("K", "payments", "refused").also("A", "copied/t")
+	w := l.watch("A", "copied/t")
 	shop, bank := l.connect("A", l.root()), l.connect("K", l.root())
 	awaitRates := func(body string) {
 		eventually(t, body, func() bool {

@@ -187,6 +187,7 @@ func TestNoMistakeInABusFileGivesASecretAway(t *testing.T) {
 		{alice, "alice: {password: {hush-alice}}"},
 		{alice, "alice: {password:hush-alice}"},
 		{alice, "alice: {password hush-alice}"},
+		{alice, "alice: {password: *hush-alice}"},
 		{alice, "alice: {password: !hush-alice }"},
 		{alice, "alice: {password: \"hush-alice}"},
 		{alice, "alice: {password: HASH(alice) groups: [staff]}"},
