@@ -68,10 +68,7 @@ func (r *consumer) answer(got remote.Spec, err error) {
 		return
 	}
 	if err == nil && r.request.Resume {
-		got.User = r.c.user
-		if resumed, err := r.c.engine.NewRequest(got); err == nil {
-			r.request = resumed
-		}
+		r.request = &engine.Request{Spec: remote.Spec{Resume: true, User: r.c.user, Resolved: got.Resolved}}
 	}
 	if err == nil {
 		err = r.allowed() // the bus file may have changed meanwhile

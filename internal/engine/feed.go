@@ -118,7 +118,9 @@ func (e *Engine) openHere(r *Request, wake func(), ready func(remote.Spec, error
 	f.subscription = s
 	s.whenKnown(func() {
 		if f.consumer != nil {
-			ready(s.Spec, nil)
+			got := s.Spec
+			got.Resolved = s.Space
+			ready(got, nil)
 		}
 	})
 	return f

@@ -11,6 +11,8 @@ import (
 func (e *Engine) MayConsume(r *Request) error {
 	role, destination := topology.Receiver, r.Route.Destination
 	switch {
+	case r.Resolved != "":
+		destination = r.Resolved
 	case r.Resume, r.Route.Link != nil: // nobody can consume from another bus
 		return nil
 	case r.Mediates != nil:

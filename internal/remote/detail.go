@@ -14,6 +14,8 @@ type Spec struct {
 	Shared       bool             `json:"shared,omitempty"`
 	Resume       bool             `json:"resume,omitempty"` // take the subscription as it is; the rest is not set
 
+	// Resolved is set in the answer to a subscriber: the topic space that its address came to.
+	Resolved string `json:"resolved,omitempty"`
 	User     string `json:"user,omitempty"`     // who asks; a subscription belongs to the one who made it
 	Consumer string `json:"consumer,omitempty"` // names it in the status and the history
 }

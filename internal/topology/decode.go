@@ -81,7 +81,7 @@ func (d *decoder) mapping(n *yaml.Node, v reflect.Value, at origin) {
 		}
 		d.unclear[owner] = true
 		meant, _, _ := strings.Cut(name, ":")
-		if isURLWithUser(name) || at.secret && (meant != name || isNull(p.value)) { // it may be a password, or one's second half
+		if looksSecret(name) || at.secret && (meant != name || isNull(p.value)) { // it may be a password, or one's second half
 			d.report(here, "unknown key%s", keyHint(s, name))
 		} else {
 			d.report(here, "unknown key %s%s", quote(name), keyHint(s, name))

@@ -128,7 +128,7 @@ var syntaxFixes = []struct {
 	{regexp.MustCompile(`[^"']\[[0-9a-fA-F:]+\]:\d`), "put an IPv6 address in quotes"},
 }
 
-var mayBeSecret = regexp.MustCompile(`(?i)password|credentials|\$2[a-z]?\$|://.*@|remote:.*@`)
+var mayBeSecret = regexp.MustCompile(`(?i)password|credentials|\$2[a-z]?\$|://.*@|remote:.*@|-----BEGIN`)
 
 func quoteLine(line []byte) string {
 	if mayBeSecret.Match(line) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,15 +21,14 @@ type origin struct {
 
 // quote quotes a value that is written there, unless it may be a secret.
 func (o origin) quote(value string) string {
-	if o.secret || isURLWithUser(value) {
+	if o.secret || looksSecret(value) {
 		return "the text"
 	}
 	return quote(value)
 }
 
-func isURLWithUser(text string) bool {
-	return strings.Contains(text, "://") && strings.Contains(text, "@")
-}
+// looksSecret matches a user and password before a host, and PEM.
+var looksSecret = regexp.MustCompile(`:.*@|-----BEGIN`).MatchString
 
 func (o origin) moved(n *yaml.Node) origin {
 	o.line, o.column = n.Line, n.Column

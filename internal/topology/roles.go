@@ -27,7 +27,7 @@ const (
 
 // The groups that every bus has. Everyone is also the user of one who has not logged in.
 const (
-	Everyone         = "Everyone"
+	Everyone         = auth.Everyone
 	AllAuthenticated = "AllAuthenticated"
 )
 

@@ -38,10 +38,10 @@ type busSpec struct {
 }
 
 type tlsSpec struct {
-	Cert   reference `key:"cert" required:"me.pem"`
-	Key    fileName  `key:"key" required:"me.key" secret:"true"`
-	CA     reference `key:"ca"`
-	Mutual flag      `key:"mutual"`
+	Cert   fileName `key:"cert" required:"me.pem"`
+	Key    fileName `key:"key" required:"me.key"`
+	CA     fileName `key:"ca"`
+	Mutual flag     `key:"mutual"`
 }
 
 type userSpec struct {
@@ -186,7 +186,7 @@ type anyLinkSpec struct {
 	OnFailure remedy    `key:"on-failure" default:"exception"`
 
 	User     principal `key:"user"`
-	CA       reference `key:"ca"`
+	CA       fileName  `key:"ca"`
 	Insecure flag      `key:"insecure"`
 }
 

@@ -3,6 +3,8 @@ package topology
 import (
 	"cmp"
 	"errors"
+	"net"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,12 +20,12 @@ type Credentials struct{ User, Password string }
 // A passwordHash is what `busway password` prints.
 type passwordHash string
 
-// A fileName is that of a key. Errors quote it, so it must not be the key itself.
+// A fileName is that of a PEM file. Errors quote it, so it must not be the file's text, which may have a key.
 type fileName string
 
 func (v *fileName) set(text string) error {
 	if strings.Contains(text, "-----BEGIN") {
-		return errors.New("is a key, not a file's name; put it in a file, and name that")
+		return errors.New("is PEM, not a file's name; put it in a file, and name that")
 	}
 	*v = fileName(text)
 	return nil
@@ -68,7 +70,7 @@ func (l *Link) ClaimOf(bus string) auth.Claim {
 }
 
 // path makes a file's name start from the bus file's folder.
-func (d *document) path(name reference) string {
+func (d *document) path(name fileName) string {
 	if name == "" || filepath.IsAbs(string(name)) {
 		return string(name)
 	}
@@ -87,7 +89,7 @@ func (d *document) buildIdentities() {
 	}
 	t := spec.TLS
 	if t != nil {
-		s.Cert, s.Key, s.CA, s.Mutual = d.path(t.Cert), d.path(reference(t.Key)), d.path(t.CA), bool(t.Mutual)
+		s.Cert, s.Key, s.CA, s.Mutual = d.path(t.Cert), d.path(t.Key), d.path(t.CA), bool(t.Mutual)
 	}
 	switch {
 	case t == nil && s.Checked && s.Siblings:
@@ -112,6 +114,12 @@ func (d *document) secureLink(s *foreignBusSpec, l *Link) {
 	}
 	switch {
 	case l.Insecure:
+	case l.AMQP != nil:
+		if u, err := url.Parse(l.AMQP.URL); err == nil && u.Scheme == "amqp" && u.User != nil &&
+			!endpoint(net.JoinHostPort(u.Hostname(), "0")).socket().loopback && !bool(d.spec.Insecure) {
+			d.report(d.origins[&s.AMQPLink.Remote], `its password would cross the network in the clear; use amqps://, `+
+				`or put "insecure: true" in this link`)
+		}
 	case s.Link != nil && !encrypted && (bus.Checked || s.Link.Credentials != nil):
 		d.checkInTheClear(&s.Link.Remote)
 	case s.Link == nil && s.MQLink != nil && (bus.Checked || encrypted):
