@@ -9,7 +9,7 @@ func TestAnAMQPLinksCredentialsGoInItsURL(t *testing.T) {
 	link := mustParse(t, oneEngine+`queues: {replies: {}}
 foreign-buses:
   Far:
-    amqp-link: {gateway: ME1, remote: "broker:5673", credentials: {user: me, password: "a/b@c"}, pull: {returns: replies}}
+    amqp-link: {gateway: ME1, remote: "broker:5673", insecure: true, credentials: {user: me, password: "a/b@c"}, pull: {returns: replies}}
 `).Link("Far").AMQP
 	if link.URL != "amqp://me:a%2Fb%40c@broker:5673" || link.Address != NamePlace || !slices.Equal(link.Pulls, []Pull{{"returns", "replies"}}) {
 		t.Errorf("got %+v", link)
