@@ -18,7 +18,7 @@ const (
 	batchSize = 16 * recordSize
 )
 
-// A buffer is held only while it has bytes, so an idle connection has none.
+// A reader keeps a buffer only while it is busy, and gives it back at the first small read or deadline.
 var buffers = sync.Pool{New: func() any { return new([batchSize + recordSize]byte) }}
 
 // A Conn is a TLS connection. A tls.Conn makes a system call for each record, and gives one record for each Read, which
@@ -108,7 +108,7 @@ type socket struct {
 
 	// These are the reader's.
 	polling bool // do not wait for more
-	busy    bool // the last read filled its buffer, so more is likely to be there
+	busy    bool // the last read was large, so the next is likely to be
 	buffer  *[batchSize + recordSize]byte
 	unread  []byte
 
@@ -129,7 +129,7 @@ func (s *socket) Read(p []byte) (n int, err error) {
 	default:
 		s.buffer = buffers.Get().(*[batchSize + recordSize]byte)
 		n, err = s.Conn.Read(s.buffer[:])
-		s.unread, s.busy = s.buffer[:n], n == len(s.buffer)
+		s.unread, s.busy = s.buffer[:n], n > recordSize
 	}
 	n = copy(p, s.unread)
 	if s.unread = s.unread[n:]; len(s.unread) == 0 {
