@@ -30,9 +30,6 @@ type transaction struct {
 	accepted    int
 	// sources is what it has consumed from.
 	sources map[*engine.Request]bool
-	// mediated is the external mediations from whose points it has consumed. What it sends to their destinations has
-	// passed them.
-	mediated []string
 	// unsettled is deliveries that were accepted and left unsettled. A rollback leaves them with their consumer.
 	unsettled []unsettledDelivery
 }
@@ -94,9 +91,6 @@ func (c *connection) acceptInTransaction(o *amqp.Outcome, s settlement) error {
 		t.sources = map[*engine.Request]bool{}
 	}
 	t.sources[s.consumer.request] = true
-	if md := s.consumer.request.Mediates; md != nil && !slices.Contains(t.mediated, md.Destination) {
-		t.mediated = append(t.mediated, md.Destination)
-	}
 	if s.transaction = t; o.Settled {
 		c.settlements = append(c.settlements, s)
 	} else {
@@ -135,12 +129,16 @@ func (c *connection) discharge(id []byte, fail bool, answer func(wire.State)) {
 func (c *connection) commit(t *transaction, answer func(wire.State)) {
 	t.discharged = true
 	t.claimUnsettled(c, nil)
+	var mediated []string // what it sends to the destinations whose mediation points it has consumed from has passed them
 	for source := range t.sources {
 		t.Doom(c.refused(c.engine.MayConsume(source))) // a reload may have taken the role since
+		if md := source.Mediates; md != nil && !slices.Contains(mediated, md.Destination) {
+			mediated = append(mediated, md.Destination)
+		}
 	}
 	for i := range t.Sends {
 		o := &t.Sends[i]
-		o.Mediated = o.Mediated || o.Route.Mediation != nil && slices.Contains(t.mediated, o.Route.Destination)
+		o.Mediated = o.Mediated || o.Route.Mediation != nil && slices.Contains(mediated, o.Route.Destination)
 		c.engine.Match(o, c.client)
 	}
 	done := c.later(func(err error) {
