@@ -17,9 +17,14 @@ import (
 	"busway/internal/peer"
 )
 
+// newHTTPServer is for an admin address, whether its process serves or stands by.
+func newHTTPServer(handler http.Handler, log *slog.Logger) *http.Server {
+	return &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug)}
+}
+
 func (s *Server) serveHTTP(ctx context.Context) {
-	server := &http.Server{Handler: s.Admin.Handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute,
-		ErrorLog: slog.NewLogLogger(s.Engine.Log.Handler(), slog.LevelDebug)}
+	server := newHTTPServer(s.Admin.Handler(), s.Engine.Log)
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(s.guard.Listener(s.httpListener)); !errors.Is(err, http.ErrServerClosed) {
 		s.Engine.Log.Error("the admin address has stopped answering", "reason", err)

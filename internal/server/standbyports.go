@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
-	"net/http"
 	"strings"
 	"syscall"
-	"time"
 
 	"busway/internal/admin"
 	"busway/internal/store/pgstore"
@@ -78,8 +75,7 @@ func (s *standby) startProbes() {
 		return
 	}
 	s.probes.start(context.Background(), func(ctx context.Context) {
-		server := &http.Server{Handler: admin.StandbyHandler(s.publicReason), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute,
-			ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelDebug)}
+		server := newHTTPServer(admin.StandbyHandler(s.publicReason), s.log)
 		listener := s.guard.Listener(s.http.lend())
 		go func() { _ = server.Serve(listener) }() // a loan fails only by ending
 		s.guard.KeepRenewing(ctx)
