@@ -7,9 +7,6 @@ import (
 	"busway/internal/topology"
 )
 
-// defaultTopicSpace is left out of a topic's name, so that a broker's topics can be named as they are.
-const defaultTopicSpace = "Default.Topic.Space"
-
 // RabbitMQ's addresses start with these, and have each name percent-encoded.
 const (
 	queuesPath    = "/queues/"
@@ -46,7 +43,7 @@ func (n names) there(a topology.Address) place {
 	switch {
 	case a.Topic == "":
 		return place{address: n.fill(name)}
-	case name == defaultTopicSpace:
+	case name == topology.DefaultTopicSpace: // left out, so that a broker's topics can be named as they are
 		return place{n.fill(a.Topic), true}
 	case n.template == exchangesPath+topology.NamePlace:
 		return place{n.fill(name) + "/" + url.PathEscape(a.Topic), true}

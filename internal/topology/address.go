@@ -20,12 +20,14 @@ const (
 	maxAddressBytes     = 8192 // room for every part at its limit, wholly percent-encoded
 )
 
+// DefaultTopicSpace is the topic space that every bus has.
+const DefaultTopicSpace = "Default.Topic.Space"
+
 const (
-	queueScheme       = "queue://"
-	topicScheme       = "topic://"
-	defaultTopicSpace = "Default.Topic.Space"
-	asDestination     = "as-destination"
-	atMediation       = "mediation"
+	queueScheme   = "queue://"
+	topicScheme   = "topic://"
+	asDestination = "as-destination"
+	atMediation   = "mediation"
 )
 
 // The options that each spelling takes.
@@ -79,7 +81,7 @@ func parseAddress(s string) (a Address, err error) {
 		a.Destination = path[len(queueScheme):]
 	case strings.HasPrefix(path, topicScheme):
 		allowed = topicOptions
-		a.Destination, a.Topic, a.TopicScheme = defaultTopicSpace, path[len(topicScheme):], true
+		a.Destination, a.Topic, a.TopicScheme = DefaultTopicSpace, path[len(topicScheme):], true
 	default:
 		var slash bool
 		a.Destination, a.Topic, slash = strings.Cut(path, "/")
@@ -104,7 +106,7 @@ func parseAddress(s string) (a Address, err error) {
 		if a.Topic == "" {
 			return a, errors.New("it names no destination")
 		}
-		a.Destination = defaultTopicSpace
+		a.Destination = DefaultTopicSpace
 	}
 	if a.Destination, err = decodePart("destination", a.Destination, maxDestinationBytes); err != nil {
 		return a, err
@@ -208,7 +210,7 @@ func (a Address) String() string {
 	var options []string
 	if a.TopicScheme {
 		s = topicScheme + escape(a.Topic, "%?")
-		if a.Destination != defaultTopicSpace {
+		if a.Destination != DefaultTopicSpace {
 			options = append(options, "topicSpace="+escape(a.Destination, "%&"))
 		}
 		if a.Bus != "" {

@@ -57,7 +57,7 @@ func (d *document) buildAliases() {
 			d.report(at, "it is the same name as %s on line %d; keep one", quote(string(other.Name)), d.origins[other].line)
 			continue
 		}
-		if name == d.bus.fullName(defaultTopicSpace, "") {
+		if name == d.bus.fullName(DefaultTopicSpace, "") {
 			d.report(at, "every bus has a topic space of this name; choose another for the alias")
 			continue
 		}

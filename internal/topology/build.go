@@ -60,7 +60,7 @@ func (d *document) buildQueues(members members) {
 			d.report(d.origins[s], `"member" is missing, and the bus has several engines; add a line like %s`,
 				quote("member: "+d.bus.Engines[0].Name))
 		}
-		if q.Name == defaultTopicSpace {
+		if q.Name == DefaultTopicSpace {
 			d.report(d.origins[s], "every bus has a topic space of this name; choose another for the queue")
 		}
 		q.Owners = members.engines[q.Member]
@@ -80,11 +80,11 @@ func (d *document) buildTopicSpaces() {
 		space.state(d.buildLayer(&s.attributeSpec, d.origins[s]))
 		d.bus.spaces, declared[space.Name] = append(d.bus.spaces, space), s
 	}
-	if declared[defaultTopicSpace] == nil {
-		d.bus.spaces = append(d.bus.spaces, systemQueue(defaultTopicSpace, ""))
+	if declared[DefaultTopicSpace] == nil {
+		d.bus.spaces = append(d.bus.spaces, systemQueue(DefaultTopicSpace, ""))
 	}
 	for _, q := range d.spec.Queues {
-		if s := declared[string(q.Name)]; s != nil && q.Name != defaultTopicSpace {
+		if s := declared[string(q.Name)]; s != nil && q.Name != DefaultTopicSpace {
 			d.report(d.origins[s], "the queue on line %d has the same name; rename one", d.origins[q].line)
 		}
 	}

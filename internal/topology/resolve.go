@@ -222,7 +222,7 @@ func (b *Bus) resolveLocal(r *Route, a Address) error {
 	case space != nil:
 		r.Queue, r.Publish, r.Topic = space, true, a.Topic
 	case a.MarkedTopic && !a.TopicScheme:
-		r.Destination, r.Queue = defaultTopicSpace, b.spaceNamed[defaultTopicSpace]
+		r.Destination, r.Queue = DefaultTopicSpace, b.spaceNamed[DefaultTopicSpace]
 		r.Publish, r.Topic = true, a.wholeTopic()
 	case a.Topic != "" || a.TopicScheme:
 		return b.unknownDestination(a.Destination, ": it is not a topic space"+b.topicHint(a))
@@ -245,8 +245,8 @@ func (b *Bus) topicHint(a Address) string {
 	var hint string
 	if !a.TopicScheme {
 		whole := a.wholeTopic()
-		topic := Address{Destination: defaultTopicSpace, Topic: whole, TopicScheme: true}
-		hint = "; for a topic in " + defaultTopicSpace + ", write " + quote(topic.String())
+		topic := Address{Destination: DefaultTopicSpace, Topic: whole, TopicScheme: true}
+		hint = "; for a topic in " + DefaultTopicSpace + ", write " + quote(topic.String())
 		if b.queue(whole) != nil {
 			hint += "; for a queue, write " + quote(Address{Destination: whole, Bus: a.Bus}.String())
 		}
