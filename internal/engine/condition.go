@@ -46,6 +46,3 @@ func (e *Engine) Condition(points []PointStatus) Condition {
 	}
 	return c
 }
-
-// Failure returns why the engine has stopped or is about to, or nil.
-func (e *Engine) Failure() error { return e.failure }
