@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"net"
 	"time"
 
 	stock "github.com/Azure/go-amqp"
@@ -18,6 +19,10 @@ func (e *Engine) connectBare(ctx context.Context, config amqp.Config) (*amqp.Con
 	if err != nil {
 		return nil, err
 	}
+	return openBare(ctx, socket, config)
+}
+
+func openBare(ctx context.Context, socket net.Conn, config amqp.Config) (*amqp.Conn, error) {
 	context.AfterFunc(ctx, func() { _ = socket.Close() })
 	return amqp.Connect(ctx, socket, config)
 }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -22,7 +23,25 @@ type Disk struct {
 
 	free       atomic.Uint64
 	commitTime atomic.Int64
-	beforeSync atomic.Pointer[func() error]
+	trap       atomic.Pointer[trap]
+	stalled    atomic.Pointer[chan struct{}]
+}
+
+// A trap springs once, before one of the operations that it picks.
+type trap struct {
+	picks  func(errorfs.Op) bool
+	spared atomic.Int64
+	spring func() error
+}
+
+func isLogSync(op errorfs.Op) bool {
+	return (op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData) && strings.HasSuffix(op.Path, ".log")
+}
+
+func isChange(op errorfs.Op) bool { return op.Kind.ReadOrWrite() == errorfs.OpIsWrite }
+
+func isLogChange(op errorfs.Op) bool {
+	return isLogSync(op) || op.Kind == errorfs.OpFileWrite && strings.HasSuffix(op.Path, ".log")
 }
 
 // An Image is a disk's content at one moment.
@@ -51,9 +70,28 @@ func (d *Disk) SetFree(bytes uint64) { d.free.Store(bytes) }
 func (d *Disk) SetCommitTime(t time.Duration) { d.commitTime.Store(int64(t)) }
 
 // FailNextSync makes the next sync of the store's log fail. The engine may be running.
-func (d *Disk) FailNextSync() { d.onNextSync(func() error { return errorfs.ErrInjected }) }
+func (d *Disk) FailNextSync() { d.setTrap(isLogSync, 0, func() error { return errorfs.ErrInjected }) }
 
-func (d *Disk) onNextSync(f func() error) { d.beforeSync.Store(&f) }
+// FailWrite makes a write or a sync of the store's log fail for want of space, after sparing some. The engine may be running.
+func (d *Disk) FailWrite(spared int) {
+	d.setTrap(isLogChange, spared, func() error { return syscall.ENOSPC })
+}
+
+func (d *Disk) setTrap(picks func(errorfs.Op) bool, spared int, spring func() error) {
+	t := &trap{picks: picks, spring: spring}
+	t.spared.Store(int64(spared))
+	d.trap.Store(t)
+}
+
+// Stall holds commits up until Unstall. The engine may be running.
+func (d *Disk) Stall() { d.stalled.CompareAndSwap(nil, new(make(chan struct{}))) }
+
+// Unstall lets them go on.
+func (d *Disk) Unstall() {
+	if stalled := d.stalled.Swap(nil); stalled != nil {
+		close(*stalled)
+	}
+}
 
 // afterCrash returns the synced content, with the given share of the blocks that are not synced.
 func (d *Disk) afterCrash(percent int, seed uint64) *vfs.MemFS {
@@ -62,10 +100,8 @@ func (d *Disk) afterCrash(percent int, seed uint64) *vfs.MemFS {
 
 func (d *Disk) mount() vfs.FS {
 	return sizedFS{errorfs.Wrap(d.files, errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if (op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData) && strings.HasSuffix(op.Path, ".log") {
-			if f := d.beforeSync.Swap(nil); f != nil {
-				return (*f)()
-			}
+		if t := d.trap.Load(); t != nil && t.picks(op) && t.spared.Add(-1) < 0 && d.trap.CompareAndSwap(t, nil) {
+			return t.spring()
 		}
 		return nil
 	})), d}
@@ -92,5 +128,8 @@ func (s slowStore) Commit(ctx context.Context, b *store.Batch) error {
 	half := time.Duration(s.disk.commitTime.Load()) / 2
 	time.Sleep(half)
 	defer time.Sleep(half)
+	if stalled := s.disk.stalled.Load(); stalled != nil {
+		<-*stalled
+	}
 	return s.Store.Commit(ctx, b)
 }

@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
-
 	"busway/internal/admin"
 	"busway/internal/admin/api"
 	"busway/internal/engine"
@@ -35,6 +33,10 @@ type Engine struct {
 	server  *server.Server // nil while it is stopped
 	stop    context.CancelFunc
 	stopped chan error
+
+	operating     context.Context
+	stopOperators func()
+	operators     sync.WaitGroup
 }
 
 func newEngine(w *World, which topology.Selection) *Engine {
@@ -69,6 +71,7 @@ func (e *Engine) TryStart() error {
 	s.Engine.Store = slowStore{countingStore{s.Engine.Store, &e.scanned}, e.Disk}
 	ctx, stop := context.WithCancel(context.Background())
 	stopped := make(chan error, 1)
+	e.operating, e.stopOperators = context.WithCancel(ctx)
 	go func() { stopped <- s.Serve(ctx) }()
 	e.server, e.stop, e.stopped = s, stop, stopped
 	return nil
@@ -77,10 +80,20 @@ func (e *Engine) TryStart() error {
 // Stop stops the engine cleanly.
 func (e *Engine) Stop() {
 	e.world.t.Helper()
-	e.stop()
-	if err := e.AwaitExit(); err != nil {
+	if err := e.TryStop(); err != nil {
 		e.world.t.Error(err)
 	}
+}
+
+// TryStop is Stop for an engine whose store may have failed.
+func (e *Engine) TryStop() error {
+	e.world.t.Helper()
+	e.Resume()
+	e.AwaitOperators(0)
+	e.stop()
+	err := e.AwaitExit()
+	e.Disk.trap.Store(nil)
+	return err
 }
 
 // AwaitExit waits for the engine to end, and returns why it did.
@@ -123,43 +136,6 @@ func (e *Engine) reread() (*topology.Bus, error) {
 	return buses[slices.IndexFunc(buses, func(b *topology.Bus) bool { return b.Name == e.bus })], nil
 }
 
-// PowerCut stops the engine now. Its peers are told nothing, and its disk keeps only what was synced.
-func (e *Engine) PowerCut() {
-	e.world.t.Helper()
-	e.host.kill()
-	e.bury(e.Disk.afterCrash(0, 0))
-}
-
-// PowerCutInSync is PowerCut between the next write and its sync, if one comes soon. Each block that is not synced
-// survives with the given chance.
-func (e *Engine) PowerCutInSync(percent int) {
-	e.world.t.Helper()
-	const soon = 50 * time.Millisecond
-	seed, done := e.world.Random(), make(chan struct{})
-	cut := sync.OnceValue(func() *vfs.MemFS {
-		defer close(done)
-		e.host.kill()
-		return e.Disk.afterCrash(percent, seed)
-	})
-	e.Disk.onNextSync(func() error {
-		cut()
-		return nil
-	})
-	select {
-	case <-done:
-	case <-time.After(soon):
-	}
-	e.bury(cut())
-}
-
-// bury ends what is left of an engine that nobody can hear any more, and discards what it has written since.
-func (e *Engine) bury(survived *vfs.MemFS) {
-	e.world.t.Helper()
-	e.Stop()
-	e.Disk.beforeSync.Store(nil)
-	e.Disk.files = survived
-}
-
 // SetClockSkew puts the engine's clock ahead of the others.
 func (e *Engine) SetClockSkew(d time.Duration) { e.skew.Store(int64(d)) }
 
@@ -168,6 +144,18 @@ func (e *Engine) Status() api.Status { return e.server.Admin.Status(context.Back
 
 // Admin returns the engine's admin API.
 func (e *Engine) Admin() *admin.Admin { return e.server.Admin }
+
+// Operate calls the admin API in the background. The engine does not stop before that returns, but ends its context.
+func (e *Engine) Operate(call func(context.Context, *admin.Admin)) {
+	ctx, api := e.operating, e.Admin()
+	e.operators.Go(func() { call(ctx, api) })
+}
+
+// AwaitOperators waits for the calls that Operate began, and interrupts them after a while. No more may follow then.
+func (e *Engine) AwaitOperators(while time.Duration) {
+	defer time.AfterFunc(while, e.stopOperators).Stop()
+	e.operators.Wait()
+}
 
 // Link acts on a link of the engine's bus, as an operator does.
 func (e *Engine) Link(action api.LinkAction) error {

@@ -17,7 +17,7 @@ type Trait func(*amqp.Message)
 
 // Message returns a durable message whose ID is name. Its body follows from that and its size, so Intact can check it.
 func Message(name string, traits ...Trait) *amqp.Message {
-	m := amqp.NewMessage(body(name, len(name)))
+	m := amqp.NewMessage(Body(name, len(name)))
 	m.Header = &amqp.MessageHeader{Durable: true, Priority: message.DefaultPriority}
 	m.Properties = &amqp.MessageProperties{MessageID: name}
 	for _, trait := range traits {
@@ -34,15 +34,15 @@ func Series(prefix string, n int, traits ...Trait) (messages []*amqp.Message) {
 	return messages
 }
 
-// body repeats with an odd period, so no chunk can stand in for its neighbour.
-func body(name string, size int) []byte {
+// Body returns the body for a name and size. It repeats with an odd period, so no chunk can stand in for its neighbour.
+func Body(name string, size int) []byte {
 	unit := fmt.Appendf(nil, "%s/%d;", name, size)
 	unit = append(unit, make([]byte, 1-len(unit)%2)...)
 	return bytes.Repeat(unit, size/len(unit)+1)[:size]
 }
 
 // Size sets the size of the body, in bytes.
-func Size(bytes int) Trait { return func(m *amqp.Message) { m.Data[0] = body(Name(m), bytes) } }
+func Size(bytes int) Trait { return func(m *amqp.Message) { m.Data[0] = Body(Name(m), bytes) } }
 
 // Priority sets the priority.
 func Priority(p uint8) Trait { return func(m *amqp.Message) { m.Header.Priority = p } }
@@ -60,7 +60,7 @@ func To(address string) Trait { return func(m *amqp.Message) { m.Properties.To =
 func Name(m *amqp.Message) string { return fmt.Sprint(m.Properties.MessageID) }
 
 // Intact reports whether a message has the body that it was made with.
-func Intact(m *amqp.Message) bool { return bytes.Equal(m.GetData(), body(Name(m), len(m.GetData()))) }
+func Intact(m *amqp.Message) bool { return bytes.Equal(m.GetData(), Body(Name(m), len(m.GetData()))) }
 
 // Expect fails the test unless got is the wanted messages, intact and in order.
 func Expect(t *testing.T, got []*amqp.Message, want ...*amqp.Message) {

@@ -32,6 +32,7 @@ type host struct {
 	network   *Network
 	name      string
 	dead      bool
+	paused    bool
 	succeeded bool // the machine has started again, and resets the connections that it does not know
 }
 
@@ -95,6 +96,31 @@ func (n *Network) CutAfter(from, to string, bytes int) {
 	n.path(from, to).cutAfter = bytes
 }
 
+// Strand makes the connections between two hosts half open. The first host's ends are reset a moment from now, and what
+// they have written until then arrives only after a while. The other ends are never told. New connections work.
+func (n *Network) Strand(a, b string, moment, while time.Duration) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for s := range n.sockets {
+		if s.host.name == a && s.peer.host.name == b {
+			s.strandedUntil = time.Now().Add(moment + while)
+			time.AfterFunc(moment, func() { s.update(func() { s.reset = true }) })
+		}
+	}
+}
+
+// Peers returns the host at the other end of each connection that a host has open.
+func (n *Network) Peers(of string) (peers []string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for s := range n.sockets {
+		if s.host.name == of {
+			peers = append(peers, s.peer.host.name)
+		}
+	}
+	return peers
+}
+
 // Dialled counts the open connections that one host has dialled to another.
 func (n *Network) Dialled(from, to string) (count int) {
 	n.mu.Lock()
@@ -108,10 +134,24 @@ func (n *Network) Dialled(from, to string) (count int) {
 }
 
 // kill takes a host off the network without a word to its peers.
-func (h *host) kill() {
+func (h *host) kill() { h.change(func() { h.dead = true }) }
+
+// killProcess is kill, but the machine lives on to close the connections.
+func (h *host) killProcess() {
+	h.change(func() {
+		for s := range h.network.sockets {
+			if s.host == h {
+				s.send(segment{err: syscall.ECONNRESET})
+			}
+		}
+		h.dead = true
+	})
+}
+
+func (h *host) change(edit func()) {
 	h.network.mu.Lock()
 	defer h.network.mu.Unlock()
-	h.dead = true
+	edit()
 	for s := range h.network.sockets {
 		s.changed.Broadcast()
 	}
@@ -148,7 +188,7 @@ func (h *host) connect(to string) (net.Conn, error) {
 	if l == nil || h.dead || l.host.dead || n.path(h.name, l.host.name).broken {
 		return nil, &net.OpError{Op: "dial", Net: "sim", Err: syscall.ECONNREFUSED}
 	}
-	if n.path(h.name, l.host.name).silent || n.path(l.host.name, h.name).silent {
+	if h.paused || n.path(h.name, l.host.name).silent || n.path(l.host.name, h.name).silent {
 		return nil, nil
 	}
 	near, far := n.newSocket(h, l.host), n.newSocket(l.host, h)

@@ -25,6 +25,8 @@ type socket struct {
 	unread   int
 	idleAt   time.Time // when all that it has written will have left
 
+	strandedUntil time.Time // what it writes arrives no sooner, and its end is never told
+
 	closed, reset               bool
 	readDeadline, writeDeadline time.Time
 }
@@ -79,8 +81,10 @@ func (s *socket) Read(b []byte) (int, error) {
 			return 0, err
 		}
 		switch {
-		case len(s.incoming) == 0 || s.peer.out.silent:
+		case len(s.incoming) == 0 || s.peer.out.silent || s.host.paused || s.peer.host.paused:
 			s.wait(s.readDeadline)
+		case s.peer.strandedUntil.After(time.Now()):
+			s.wait(s.readDeadline, s.peer.strandedUntil)
 		case s.incoming[0].arrives.After(time.Now()):
 			s.wait(s.readDeadline, s.incoming[0].arrives)
 		case s.incoming[0].err != nil:
@@ -139,7 +143,7 @@ func (s *socket) Write(b []byte) (int, error) {
 }
 
 func (s *socket) send(seg segment) {
-	if s.peer.closed || s.host.dead {
+	if s.peer.closed || s.host.dead || seg.err != nil && !s.strandedUntil.IsZero() {
 		return
 	}
 	if now := time.Now(); s.idleAt.Before(now) {

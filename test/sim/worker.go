@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
+	"time"
 
 	stock "github.com/Azure/go-amqp"
 
@@ -34,7 +36,16 @@ type linkName struct {
 
 // Worker connects a worker to the engine. It may be called from any goroutine.
 func (e *Engine) Worker(ctx context.Context) (*Worker, error) {
-	conn, err := e.connectBare(ctx, amqp.Config{ContainerID: "worker"})
+	socket, err := e.Socket(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return NewWorker(ctx, socket, 0)
+}
+
+// NewWorker makes a worker on a socket, which is closed with ctx or if it is idle for a time other than 0.
+func NewWorker(ctx context.Context, socket net.Conn, idle time.Duration) (*Worker, error) {
+	conn, err := openBare(ctx, socket, amqp.Config{ContainerID: "worker", IdleTimeout: idle})
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,80 @@
+package audit
+
+import (
+	"slices"
+	"time"
+)
+
+// A fault is one that takes some of the promises away. All others, such as those of the network, take none.
+type fault struct {
+	engine string
+	at     moment
+
+	unsynced        time.Time // a crash: what was confirmed early since then may be lost
+	wiped, restored bool
+}
+
+// Restarted records that an engine which was stopped cleanly is about to start.
+func (h *History) Restarted(engine string) {
+	h.fault(fault{engine: engine}, "starts after a clean stop")
+}
+
+// Crashed records that an engine which crashed is about to start. It may have lost the reliable-persistent messages
+// that it confirmed since the given time.
+func (h *History) Crashed(engine string, since time.Time) {
+	h.fault(fault{engine: engine, unsynced: since}, "starts after a crash")
+}
+
+// Wiped records that an engine is about to start with an empty store.
+func (h *History) Wiped(engine string) {
+	h.fault(fault{engine: engine, wiped: true}, "starts with an empty store")
+}
+
+// Restored records that an engine is about to start with an earlier copy of its store.
+func (h *History) Restored(engine, from string) {
+	h.fault(fault{engine: engine, restored: true}, "starts from "+from)
+}
+
+func (h *History) fault(f fault, text string) {
+	h.record("", f.engine+" "+text, func(now moment) {
+		f.at = now
+		h.faults = append(h.faults, f)
+	})
+}
+
+// Healed records that there will be no more faults, and that subscriptions which were lost have been made again.
+func (h *History) Healed() { h.record("", "all is healed", func(now moment) { h.healed = now }) }
+
+func (f *fault) lostHistory() bool { return f.wiped || f.restored }
+
+// mayBeLost reports whether the guarantees allow a confirmed message not to arrive.
+func (h *History) mayBeLost(m *sent) bool {
+	return m.Level == BestEffort || m.Expires || m.inDoubt || slices.ContainsFunc(h.faults, func(f fault) bool {
+		switch {
+		case !slices.Contains(m.Keepers, f.engine):
+			return false
+		case m.at > f.at:
+			return f.lostHistory() && m.Published && m.at < h.healed
+		case f.lostHistory() || m.Level == NonPersistent:
+			return true
+		}
+		return m.Level == ReliablePersistent && m.transaction == nil && f.engine == m.Keepers[0] &&
+			!f.unsynced.IsZero() && !h.timeOf(m.confirmed).Before(f.unsynced)
+	})
+}
+
+// mayBeReplayed reports whether they allow a message to come twice, or out of turn.
+func (h *History) mayBeReplayed(m *sent) bool {
+	var restored bool
+	var lostStores int
+	for _, f := range h.faults {
+		if f.lostHistory() && m.at < f.at && slices.Contains(m.Keepers, f.engine) {
+			if lostStores++; f.restored && slices.Contains(m.Replayers, f.engine) {
+				return true
+			}
+			restored = restored || f.restored
+		}
+	}
+	// A restored sender relies on its receiver to know what has arrived.
+	return m.inDoubt || restored && lostStores > 1
+}

@@ -1,0 +1,159 @@
+package simulator
+
+import (
+	"context"
+	"net"
+	"slices"
+	"time"
+
+	"busway/test/sim"
+	"busway/test/workload"
+)
+
+// A fault does its harm, and reports whether it could.
+type fault struct {
+	name   string
+	inject func(*run) bool
+}
+
+var faults = []fault{
+	{"power cut", (*run).powerCut},
+	{"torn write", (*run).tornWrite},
+	{"kill", (*run).kill},
+	{"restart", (*run).restart},
+	{"failed write", (*run).failedWrite},
+	{"blackout", (*run).blackout},
+	{"full disk", (*run).fullDisk},
+	{"stalled disk", (*run).stalledDisk},
+	{"pause", (*run).pause},
+	{"clock step", (*run).clockStep},
+	{"wipe", (*run).wipe},
+	{"restore", (*run).restore},
+	{"cut", (*run).cut},
+	{"break", (*run).breakPath},
+	{"silence", (*run).silence},
+	{"one way", (*run).oneWay},
+	{"half open", (*run).halfOpen},
+	{"delay", (*run).delay},
+	{"manager crash", (*run).managerCrash},
+	{"link stop", (*run).stopLink},
+	{"reload", (*run).reload},
+	{"jobs", (*run).startJobs},
+}
+
+// A repair ends a fault when its time has come.
+type repair struct {
+	due time.Time
+	do  func()
+}
+
+func (r *run) later(most time.Duration, do func()) {
+	r.repairs = append(r.repairs, repair{time.Now().Add(r.upTo(most)), do})
+	slices.SortStableFunc(r.repairs, func(a, b repair) int { return a.due.Compare(b.due) })
+}
+
+// pass lets time pass, and makes the repairs that fall due.
+func (r *run) pass(d time.Duration) {
+	end := time.Now().Add(d)
+	for len(r.repairs) > 0 && !r.repairs[0].due.After(end) {
+		r.repairNext()
+	}
+	time.Sleep(time.Until(end))
+}
+
+func (r *run) repairNext() {
+	next := r.repairs[0]
+	r.repairs = r.repairs[1:]
+	time.Sleep(time.Until(next.due))
+	next.do()
+}
+
+// injectFaults uses only some kinds in each run, since a fault that takes promises away hides what the others do.
+func (r *run) injectFaults() {
+	var kinds []fault
+	for range 2 + r.random.IntN(5) {
+		kinds = append(kinds, pick(r, faults...))
+	}
+	for range 2 + r.random.IntN(pick(r, 6, 6, 6, 6, 20)) {
+		r.pass(r.upTo(2 * time.Second))
+		if r.apps.Nudge(); r.manager != nil {
+			r.manager.put()
+		}
+		r.pass(r.upTo(200 * time.Millisecond))
+		for range 5 {
+			if f := pick(r, kinds...); f.inject(r) {
+				r.tally[f.name]++
+				break
+			}
+		}
+	}
+}
+
+func (r *run) heal() {
+	for len(r.repairs) > 0 {
+		r.repairNext()
+	}
+	r.endReloads()
+	r.await("the engines meet again", r.connected)
+	if r.apps.Calm(); r.lostHistory {
+		time.Sleep(time.Minute) // for subscribers to give up on their connections, and subscribe again
+	}
+	r.history.Healed()
+}
+
+func (r *run) dial(ctx context.Context, to *workload.Engine) (net.Conn, error) {
+	return r.machines[to.Name].Socket(ctx)
+}
+
+// path picks two machines that talk to each other, in either order.
+func (r *run) path() (a, b string) {
+	p := [2]string{sim.Apps, pick(r, r.plan.Engines...).Name}
+	if paths := r.plan.Paths(); len(paths) > 0 && r.chance(85) {
+		p = pick(r, paths...)
+	}
+	if r.chance(50) {
+		return p[0], p[1]
+	}
+	return p[1], p[0]
+}
+
+// harmPath does something to a path, and heals that later.
+func (r *run) harmPath(what string, harm func(a, b string)) bool {
+	a, b := r.path()
+	r.history.Note("%s to %s: %s", a, b, what)
+	harm(a, b)
+	r.later(8*time.Second, func() {
+		r.history.Note("%s to %s: healed", a, b)
+		r.Net.Heal(a, b)
+	})
+	return true
+}
+
+func (r *run) cut() bool {
+	return r.harmPath("to be cut within a write", func(a, b string) { r.Net.CutAfter(a, b, r.random.IntN(pick(r, 50, 500, 5000))) })
+}
+
+func (r *run) breakPath() bool { return r.harmPath("reset, and refused", r.Net.Break) }
+func (r *run) silence() bool   { return r.harmPath("silent", r.Net.Silence) }
+func (r *run) oneWay() bool    { return r.harmPath("silent in that direction", r.Net.Mute) }
+
+func (r *run) halfOpen() bool {
+	a, b := r.path()
+	moment, while := r.upTo(200*time.Millisecond), r.upTo(8*time.Second)
+	r.history.Note("%s to %s: reset at the first end in %v; what was written arrives %v after that", a, b, moment, while)
+	r.Net.Strand(a, b, moment, while)
+	return true
+}
+
+func (r *run) delay() bool {
+	a, b := r.path()
+	latency, rate := r.upTo(time.Second), pick[int64](r, 0, 20_000)
+	r.history.Note("%s to %s: %v each way, at %d bytes a second", a, b, latency, rate)
+	r.Net.SetLatency(a, b, latency)
+	r.Net.SetBandwidth(a, b, rate)
+	r.later(8*time.Second, func() {
+		r.Net.SetLatency(a, b, r.upTo(usualLatency))
+		r.Net.SetBandwidth(a, b, 0)
+	})
+	return true
+}
