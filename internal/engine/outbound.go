@@ -67,11 +67,12 @@ func (e *Engine) Outbound(peer Peer) *Outbound {
 	}
 	o = &Outbound{engine: e, peer: peer, backlogs: map[string]*stream.Backlog{}}
 	o.Sender = stream.NewSender(stream.SenderConfig{
-		Peer:    peer.key(),
-		Name:    peer.title(),
-		Set:     e.set,
-		Runs:    &e.runs,
-		Backlog: func(l stream.Lane) *stream.Backlog { return o.backlog(o.backlogName(l)) },
+		Peer:       peer.key(),
+		Name:       peer.title(),
+		Set:        e.set,
+		Runs:       &e.runs,
+		Backlog:    func(l stream.Lane) *stream.Backlog { return o.backlog(o.backlogName(l)) },
+		Repeatable: decisionsLane,
 		LostHistory: func(what string) {
 			e.Log.Warn("a receiver has lost history: its store was wiped or restored. Messages that were sent to it and "+
 				"not confirmed are kept here, in doubt, and all others flow on; see `busway status`", "to", peer.String(), "sign", what)

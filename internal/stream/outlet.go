@@ -130,7 +130,7 @@ func (o *Outlet) resynchronise(p *Reply) {
 			continue
 		}
 		l.diverting, l.diverter = nil, nil
-		if lost {
+		if lost && l.name.Destination != s.Repeatable {
 			l.setDoubt(l.list.Exposed())
 		}
 		l.covered = min(l.covered, l.last)

@@ -25,6 +25,8 @@ type SenderConfig struct {
 	Set     *list.Set
 	Runs    *Runs
 	Backlog func(Lane) *Backlog
+	// Repeatable names the destination whose messages do no harm if they arrive twice, and so are never in doubt.
+	Repeatable string
 	// LostHistory is called when the receiver no longer knows what it once confirmed.
 	LostHistory func(what string)
 }

@@ -206,5 +206,8 @@ func (e *Engine) MemoryUsed() (bytes int64) {
 // Leftovers counts the stored keys that exist only for messages.
 func (e *Engine) Leftovers() int {
 	e.world.t.Helper()
-	return e.Keys(store.Lists, store.Holders, store.Bodies, store.Messages, store.Spill, store.Pins, store.Index, store.SpillIndex)
+	return e.Keys(MessageTables...)
 }
+
+// MessageTables are the tables that have keys only while there are messages.
+var MessageTables = []store.Table{store.Lists, store.Holders, store.Bodies, store.Messages, store.Spill, store.Pins, store.Index, store.SpillIndex}

@@ -97,14 +97,15 @@ func (n *Network) CutAfter(from, to string, bytes int) {
 }
 
 // Strand makes the connections between two hosts half open. The first host's ends are reset a moment from now, and what
-// they have written until then arrives only after a while. The other ends are never told. New connections work.
+// they have written until then arrives only after a while. The other ends are not told. New connections work.
 func (n *Network) Strand(a, b string, moment, while time.Duration) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for s := range n.sockets {
 		if s.host.name == a && s.peer.host.name == b {
 			s.strandedUntil = time.Now().Add(moment + while)
-			time.AfterFunc(moment, func() { s.update(func() { s.reset = true }) })
+			s.resetAfter(moment)
+			s.peer.resetAfter(moment + while + keepAlive)
 		}
 	}
 }
@@ -134,7 +135,16 @@ func (n *Network) Dialled(from, to string) (count int) {
 }
 
 // kill takes a host off the network without a word to its peers.
-func (h *host) kill() { h.change(func() { h.dead = true }) }
+func (h *host) kill() {
+	h.change(func() {
+		h.dead = true
+		for s := range h.network.sockets {
+			if s.host == h {
+				s.peer.resetAfter(keepAlive)
+			}
+		}
+	})
+}
 
 // killProcess is kill, but the machine lives on to close the connections.
 func (h *host) killProcess() {

@@ -13,6 +13,9 @@ import (
 // socketBuffer is how many bytes may be unread, beyond those that a path of a gigabyte a second has on their way.
 const socketBuffer = 256 << 10
 
+// keepAlive is how long TCP, with Go's defaults, takes to give up on a peer that has gone without a word.
+const keepAlive = 150 * time.Second
+
 // A socket is one end of a connection.
 type socket struct {
 	host    *host
@@ -71,6 +74,10 @@ func (s *socket) update(edit func()) {
 	defer s.changed.L.Unlock()
 	edit()
 	s.changed.Broadcast()
+}
+
+func (s *socket) resetAfter(d time.Duration) {
+	time.AfterFunc(d, func() { s.update(func() { s.reset = true }) })
 }
 
 func (s *socket) Read(b []byte) (int, error) {

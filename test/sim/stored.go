@@ -2,21 +2,28 @@ package sim
 
 import (
 	"context"
+	"fmt"
 	"sync/atomic"
 
 	"busway/internal/store"
 )
 
 // Keys counts the keys that the engine has stored in some tables.
-func (e *Engine) Keys(tables ...store.Table) (keys int) {
+func (e *Engine) Keys(tables ...store.Table) int {
+	e.world.t.Helper()
+	return len(e.Stored(tables...))
+}
+
+// Stored returns what the engine has stored in some tables, cut short and quoted for a person to read.
+func (e *Engine) Stored(tables ...store.Table) (pairs []string) {
 	e.world.t.Helper()
 	for _, table := range tables {
-		e.world.must(store.Each(context.Background(), e.server.Engine.Store, table, func(store.Pair) error {
-			keys++
+		e.world.must(store.Each(context.Background(), e.server.Engine.Store, table, func(p store.Pair) error {
+			pairs = append(pairs, fmt.Sprintf("%q: %.200q", p.Key, p.Value))
 			return nil
 		}))
 	}
-	return keys
+	return pairs
 }
 
 // BytesRead returns how much the engine has scanned from its store, in all its runs.

@@ -95,8 +95,8 @@ func (r *run) heal() {
 	}
 	r.endReloads()
 	r.await("the engines meet again", r.connected)
-	if r.apps.Calm(); r.lostHistory {
-		time.Sleep(time.Minute) // for subscribers to give up on their connections, and subscribe again
+	if r.apps.Calm(); r.lostHistory && r.plan.HasTopics() {
+		time.Sleep(r.plan.IdleTimeout + 20*time.Second) // for subscribers to give up on their connections, and subscribe again
 	}
 	r.history.Healed()
 }

@@ -6,6 +6,7 @@ import (
 	"busway/internal/admin/api"
 	"busway/internal/engine"
 	"busway/internal/store"
+	"busway/test/sim"
 )
 
 // connected says which engine or link is not yet running, after starting those that an operator has stopped.
@@ -50,6 +51,18 @@ func (r *run) drained() (obstacle string) {
 	return obstacle
 }
 
+// unused says which point still has a consumer. A mediation is one.
+func (r *run) unused() string {
+	for _, m := range r.machines {
+		for _, p := range m.Points() {
+			if p.Consumers > 0 && p.Kind != engine.MediationPoint || len(p.Requests) > 0 {
+				return fmt.Sprintf("%+v", p)
+			}
+		}
+	}
+	return ""
+}
+
 // atBaseline says what an engine still keeps, once the applications have gone with their subscriptions.
 func (r *run) atBaseline() string {
 	neighbours := map[string]int{}
@@ -63,7 +76,7 @@ func (r *run) atBaseline() string {
 	for _, e := range r.plan.Engines {
 		m := r.machines[e.Name]
 		for _, p := range m.Points() {
-			if p.Depth+p.InDoubt+p.Bytes != 0 || p.Consumers > 0 && p.Kind != engine.MediationPoint || len(p.Requests) > 0 || p.Subscription != "" {
+			if p.Depth+p.InDoubt+p.Bytes != 0 || p.Subscription != "" {
 				return fmt.Sprintf("%+v", p)
 			}
 		}
@@ -71,10 +84,8 @@ func (r *run) atBaseline() string {
 			return fmt.Sprintf("%s has connections to %v", e.Name, peers)
 		} else if used := m.MemoryUsed(); used != 0 {
 			return fmt.Sprintf("%s has %d bytes of messages in memory", e.Name, used)
-		} else if keys := m.Leftovers(); keys != 0 {
-			return fmt.Sprintf("%s has %d keys left of messages", e.Name, keys)
-		} else if keys := m.Keys(store.Subscriptions, store.Interests); keys != 0 {
-			return fmt.Sprintf("%s has %d keys left of subscriptions", e.Name, keys)
+		} else if pairs := m.Stored(append([]store.Table{store.Subscriptions, store.Interests}, sim.MessageTables...)...); len(pairs) > 0 {
+			return fmt.Sprintf("%s still stores %s", e.Name, pairs[0])
 		}
 	}
 	return ""

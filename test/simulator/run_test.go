@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
@@ -44,6 +45,7 @@ type run struct {
 type tally map[string]int
 
 func TestRandomBusesKeepTheirPromises(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(2000)) // each run starts with a collection anyway
 	total := tally{}
 	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { simulate(t, seed, total) })
@@ -99,6 +101,7 @@ func (r *run) play() {
 	r.apps.Finish()
 	r.await("every backlog drains", r.drained)
 	r.apps.Stop()
+	r.await("every consumer goes", r.unused)
 	r.patiently(r.apps.Unsubscribe)
 	r.await("every resource returns to its baseline", r.atBaseline)
 }

@@ -37,10 +37,10 @@ func (p *Plan) BusFile() string {
 	var t text
 	for i, b := range p.Buses {
 		t.addIf(i > 0, "---\n")
-		t.add("bus: %s\ninsecure: true\nidle-timeout: %v\n", b.Name, p.idleTimeout)
+		t.add("bus: %s\ninsecure: true\nidle-timeout: %v\n", b.Name, p.IdleTimeout)
 		t.section("engines", func(t *text) { p.writeEngines(t, b) })
 		t.add("clusters: {all: [%s]}\n", strings.Join(names(b.Engines), ", "))
-		t.addIf(len(p.subscriptions) > 0, "topic-spaces: {%s: {%s}}\n", topicSpace, patient)
+		t.addIf(p.HasTopics(), "topic-spaces: {%s: {%s}}\n", topicSpace, patient)
 		t.section("queues", func(t *text) { p.writeQueues(t, b) })
 		t.section("mediations", func(t *text) { p.writeMediations(t, b) })
 		t.section("foreign-buses", func(t *text) { p.writeForeignBuses(t, b) })
@@ -107,7 +107,7 @@ func (p *Plan) writeForeignBuses(t *text, b *Bus) {
 		t.addIf(l.dials[own], ", remote: %q", p.Address(l.Gateways[1-own].Machine, AMQPPort))
 		t.addIf(l.maxBytes > 0, ", max-bytes: %d", l.maxBytes)
 		t.add("}")
-		t.addIf(l.subscribes[own] && len(p.subscriptions) > 0, ", subscribe-to: {%s: %[1]s}", topicSpace)
+		t.addIf(l.subscribes[own] && p.HasTopics(), ", subscribe-to: {%s: %[1]s}", topicSpace)
 		t.add("}\n")
 	}
 	switch m := p.Manager; {

@@ -30,14 +30,14 @@ const (
 // A Plan is some buses and their applications. An operator may change the fields that say so, and write BusFile again.
 type Plan struct {
 	Options
-	Buses   []*Bus
-	Engines []*Engine
-	Links   []*Link
-	Queues  []*Queue
-	Manager *Manager // nil if there is none
+	IdleTimeout time.Duration
+	Buses       []*Bus
+	Engines     []*Engine
+	Links       []*Link
+	Queues      []*Queue
+	Manager     *Manager // nil if there is none
 
 	subscriptions []*subscription
-	idleTimeout   time.Duration
 	random        *rand.Rand
 }
 
@@ -117,7 +117,7 @@ type subscription struct {
 
 // NewPlan makes a random plan.
 func NewPlan(random *rand.Rand, o Options) *Plan {
-	p := &Plan{Options: o, random: random, idleTimeout: pick(random, 2*time.Second, 2*time.Second, 5*time.Second, 30*time.Second)}
+	p := &Plan{Options: o, random: random, IdleTimeout: pick(random, 2*time.Second, 2*time.Second, 5*time.Second, 30*time.Second)}
 	for len(p.Engines) < max(o.Smallest, 1) {
 		p.addBuses()
 	}
@@ -181,7 +181,7 @@ func (p *Plan) addQueue() {
 		q.Member = pick(p.random, bus.Engines...)
 		q.strict = q.use == byConsumers && !bus.Restless && p.chance(50)
 	}
-	if q.deduplicate = !bus.Restless && p.chance(15); !q.deduplicate && p.chance(25) {
+	if q.deduplicate = !bus.Restless && !q.Parked && p.chance(15); !q.deduplicate && p.chance(25) {
 		q.mediation = &mediation{member: pick(p.random, bus.Engines...), dropsRed: p.chance(30)}
 		if !q.mediation.dropsRed && len(p.Queues) > 0 && p.chance(50) {
 			q.mediation.redTo = p.Queues[0]
@@ -197,6 +197,9 @@ func (p *Plan) addSubscription() {
 	p.subscriptions = append(p.subscriptions, &subscription{name: fmt.Sprint("s", len(p.subscriptions)+1), bus: pick(p.random, p.Buses...),
 		topic: pick(p.random, "", "", "x"), selector: pick(p.random, "", "", redSelector), durable: p.chance(80), shared: p.chance(30)})
 }
+
+// HasTopics reports whether the plan has any subscription.
+func (p *Plan) HasTopics() bool { return len(p.subscriptions) > 0 }
 
 // ParkingName returns the name of the queue where messages for a parked one wait.
 func (q *Queue) ParkingName() string { return q.Name + ".parked" }
