@@ -3,7 +3,6 @@ package engine
 import (
 	"container/heap"
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -113,7 +112,7 @@ func (e *Engine) tick() {
 func (e *Engine) checkDisk() error {
 	free, total, err := e.Store.Space()
 	if err != nil {
-		return fmt.Errorf("cannot tell the store's free space: %w", err)
+		return err
 	}
 	reserve := min(diskReserve, total/2)
 	level := list.DiskRoomy

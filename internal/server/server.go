@@ -44,7 +44,7 @@ type Server struct {
 func Open(ctx context.Context, w World, which topology.Selection, dataDir string) (_ *Server, err error) {
 	defer func() {
 		if err != nil {
-			err = fmt.Errorf("%s: %w", nameOf(which), err)
+			err = fmt.Errorf("%s: %w", nameOf(which), withRemedy(err))
 		}
 	}()
 	dir, log := storeDir(w, which, dataDir), w.Log.With("engine", nameOf(which))
@@ -144,7 +144,7 @@ func (s *Server) Serve(ctx context.Context) error {
 
 	stopEngine()
 	if err := errors.Join(<-stopped, s.Close()); err != nil {
-		return fmt.Errorf("%s has stopped: %w", s.Engine.Name(), err)
+		return fmt.Errorf("%s has stopped: %w", s.Engine.Name(), withRemedy(err))
 	}
 	return nil
 }

@@ -57,7 +57,7 @@ func openStandby(ctx context.Context, w World, which topology.Selection, dataDir
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	if err := s.start(ctx); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, errors.Join(err, s.Close()))
+		return nil, fmt.Errorf("%s: %w", name, withRemedy(errors.Join(err, s.Close())))
 	}
 	return s, nil
 }
@@ -171,7 +171,7 @@ func (s *standby) Serve(ctx context.Context) error {
 		s.left = s.left || errors.Is(err, errNoLongerInFile)
 		switch {
 		case errors.Is(err, store.ErrDamaged):
-			return err
+			return withRemedy(err)
 		case s.left:
 			s.log.Info("the engine is no longer in its bus file, and stops")
 			return nil

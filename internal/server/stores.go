@@ -8,6 +8,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"busway/internal/engine"
 	"busway/internal/store"
 	"busway/internal/store/pebblestore"
 	"busway/internal/store/pgstore"
@@ -21,6 +22,16 @@ type ownStore interface {
 	// copyAside makes an embedded store of the snapshot, and lets finish change that.
 	copyAside(ctx context.Context, to string, finish func(*pebblestore.Store) error) error
 	discardAside() error
+}
+
+var errRemedy = errors.New("check the disk and keep a copy of the store; then restore a backup, or start with an empty store (docs/damage.md)")
+
+// withRemedy adds what to do to an error that reports damage.
+func withRemedy(err error) error {
+	if !errors.Is(err, store.ErrDamaged) || errors.Is(err, errRemedy) {
+		return err
+	}
+	return errors.Join(err, errRemedy)
 }
 
 type embeddedStore struct {
@@ -37,7 +48,12 @@ func openEmbedded(disk vfs.FS, dir string, log *slog.Logger) (ownStore, error) {
 		return nil, err
 	}
 	s := &embeddedStore{opened, disk, log, dir + "@snapshot"}
-	if err := s.discardAside(); err != nil { // of a backup that was cut short
+	err = opened.AfterLoss(func() error {
+		log.Warn("the loss is accepted: the store goes on from before its damage, as a backup would")
+		return engine.MarkAsBackup(context.Background(), opened)
+	})
+	// A backup that was cut short leaves its snapshot.
+	if err := errors.Join(err, s.discardAside()); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil

@@ -32,7 +32,8 @@ type Store interface {
 	// Get returns a value for each key, or nil where there is none.
 	Get(ctx context.Context, keys [][]byte) ([][]byte, error)
 	Scanner
-	// Space reports the bytes that are free for the store to grow into, and the size of its disk.
+	// Space reports the bytes that are free for the store to grow into, and the size of its disk. It also fails once
+	// the store has met an error in its own work, which is how an idle engine learns of that.
 	Space() (free, total uint64, err error)
 	Close() error
 }

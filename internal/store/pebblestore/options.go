@@ -1,32 +1,29 @@
 package pebblestore
 
 import (
-	"fmt"
-	"log/slog"
-	"sync/atomic"
+	"math"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"busway/internal/store"
 )
 
 // options tunes Pebble for a queue: values are written once, read at most once or twice, and mostly deleted before
 // their memtable is flushed.
-func options(fs vfs.FS, lock *pebble.Lock, fault *fault) *pebble.Options {
+func options(disk *disk, lock *pebble.Lock, brake *brake) *pebble.Options {
 	o := &pebble.Options{
-		FS:                 fs,
+		FS:                 disk,
 		Lock:               lock,
-		Logger:             fault,
-		EventListener:      &pebble.EventListener{BackgroundError: fault.set, DataCorruption: fault.corrupted},
+		Logger:             disk.fault,
+		EventListener:      &pebble.EventListener{BackgroundError: disk.fault.set, DataCorruption: disk.fault.corrupted, FlushEnd: brake.flushed},
 		FormatMajorVersion: pebble.FormatValueSeparation,
 
 		CacheSize:                   8 << 20,
 		MemTableSize:                16 << 20,
 		MemTableStopWritesThreshold: 3,
 		L0CompactionThreshold:       4,
-		L0StopWritesThreshold:       64,
+		L0StopWritesThreshold:       math.MaxInt32, // the brake does this
 		// Without this, a backlog that has drained would keep its disk until more was written.
 		FlushDelayDeleteRange: 5 * time.Second,
 	}
@@ -58,40 +55,4 @@ func splitTables(start []byte) (pebble.SpanPolicy, []byte, error) {
 	}
 	_, end := store.Table(start[0]).Bounds()
 	return pebble.SpanPolicy{}, end, nil
-}
-
-// fault is Pebble's logger. It keeps the first error that Pebble meets in the background, and would retry for ever,
-// so that the next commit fails with it.
-type fault struct {
-	log   *slog.Logger
-	first atomic.Pointer[error]
-}
-
-func (f *fault) set(err error) {
-	err = classify(err)
-	f.first.CompareAndSwap(nil, &err)
-}
-
-func (f *fault) corrupted(info pebble.DataCorruptionInfo) {
-	f.set(fmt.Errorf("%w: %s: %w", store.ErrDamaged, info.Path, info.Details))
-}
-
-func (f *fault) err() error {
-	if err := f.first.Load(); err != nil {
-		return *err
-	}
-	return nil
-}
-
-func (f *fault) Infof(format string, args ...any) {
-	f.log.Debug("store", "detail", fmt.Sprintf(format, args...))
-}
-
-func (f *fault) Errorf(format string, args ...any) {
-	f.log.Error("store", "detail", fmt.Sprintf(format, args...))
-}
-
-// Fatalf must not return: Pebble would go on from a state that it cannot trust.
-func (f *fault) Fatalf(format string, args ...any) {
-	panic("the store cannot go on: " + fmt.Sprintf(format, args...))
 }

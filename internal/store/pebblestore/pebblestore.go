@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"math"
+	"strings"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -22,18 +24,24 @@ const retainedBatchBytes = 8 << 20
 // Store implements store.Store.
 type Store struct {
 	db    *pebble.DB
-	fs    vfs.FS
-	dir   string
+	disk  *disk
 	lock  *pebble.Lock
 	batch *pebble.Batch
 	fault *fault
 
-	reclaimer      reclaimer
-	stopReclaiming func()
+	reclaimer reclaimer
+	brake     brake
+
+	// using is held for reading by whoever calls db, and for writing to close it, which a fault does at once: Pebble
+	// would try for ever to read a damaged file.
+	using  sync.RWMutex
+	stop   context.CancelFunc
+	closed chan struct{}
 }
 
-// Open opens the store in dir, and creates it if there is none.
+// Open opens the store in dir, and creates it if there is none. It leaves a store that it finds damaged as it is.
 func Open(fs vfs.FS, dir string, log *slog.Logger) (*Store, error) {
+	dir = fs.PathJoin(dir)
 	if err := makeDurableDir(fs, dir); err != nil {
 		return nil, fmt.Errorf("cannot create the store's folder: %w; choose another with --data", err)
 	}
@@ -42,24 +50,74 @@ func Open(fs vfs.FS, dir string, log *slog.Logger) (*Store, error) {
 		return nil, fmt.Errorf("cannot lock the store %s (%w): if this engine is already running, stop it first; "+
 			"otherwise choose another folder with --data", dir, err)
 	}
-	s := &Store{fs: fs, dir: dir, lock: lock, fault: &fault{log: log}}
-	settings, compactions := options(fs, lock, s.fault), newScheduler()
-	settings.Experimental.CompactionScheduler = compactions
-	s.db, err = pebble.Open(dir, settings)
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot open the store %s: %w", dir, classify(err)), lock.Close())
+	s := &Store{lock: lock, fault: newFault(log), closed: make(chan struct{})}
+	s.disk = &disk{FS: fs, dir: dir, fault: s.fault, witness: newWitness(fs, dir, s.fault)}
+	compactions := newScheduler()
+	if err := s.fault.report(s.openPebble(compactions)); err != nil {
+		if s.db != nil {
+			_ = s.db.Close() // the fault says more
+		}
+		return nil, errors.Join(fmt.Errorf("cannot open the store %s: %w", dir, err), lock.Close())
 	}
 	compactions.start()
 	s.batch = s.db.NewBatch(pebble.WithMaxRetainedSizeBytes(retainedBatchBytes))
 	s.reclaimer.spans = map[string]span{}
-	ctx, cancel := context.WithCancel(context.Background())
-	var reclaiming sync.WaitGroup
-	reclaiming.Go(func() { s.reclaimer.run(ctx, s.db, s.fault) })
-	s.stopReclaiming = func() {
-		cancel()
-		reclaiming.Wait()
-	}
+	var ctx context.Context
+	ctx, s.stop = context.WithCancel(context.Background())
+	go s.run(ctx)
 	return s, nil
+}
+
+func (s *Store) openPebble(compactions *scheduler) error {
+	d := s.disk
+	found, err := inspect(d.witness)
+	if err != nil {
+		return err
+	}
+	d.whole, d.witness.synced = found.whole, found.needed
+	// The witness is there before the store is, and says nothing of the tables once they may be deleted.
+	d.change(d.dir, func() error { return syncDir(d.FS, d.dir) })
+	d.witness.save()
+	d.change(d.dir, func() error { return syncDir(d.FS, d.dir) })
+	if s.fault.isSet() {
+		return nil
+	}
+	settings := options(d, s.lock, &s.brake)
+	settings.Experimental.CompactionScheduler = compactions
+	switch s.db, err = pebble.Open(d.dir, settings); {
+	case errors.Is(err, pebble.ErrDBNotPristine):
+		return found.damaged("marker.format-version.*", "is missing")
+	case errors.Is(err, fs.ErrNotExist), err != nil && strings.Contains(err.Error(), "object size mismatch"):
+		return damaged(d.dir, "has a table that is missing or cut short (%s)", firstLine(err))
+	}
+	return err
+}
+
+// run does the store's own work until it is closed or has a fault, and then closes Pebble.
+func (s *Store) run(ctx context.Context) {
+	defer close(s.closed)
+	var tasks sync.WaitGroup
+	tasks.Go(func() { s.reclaimer.run(ctx, s.db, s.fault) })
+	tasks.Go(func() { s.disk.witness.follow(ctx) })
+	select {
+	case <-ctx.Done():
+	case <-s.fault.happened:
+		s.stop()
+	}
+	tasks.Wait()
+	s.using.Lock()
+	defer s.using.Unlock()
+	s.fault.set(s.db.Close())
+}
+
+// use runs do, which calls Pebble, unless there has been a fault. Its outcome counts only if there is still none.
+func (s *Store) use(do func() error) error {
+	s.using.RLock()
+	defer s.using.RUnlock()
+	if s.fault.isSet() {
+		return s.fault.report(nil)
+	}
+	return s.fault.report(do())
 }
 
 // makeDurableDir creates dir and syncs each folder that gained an entry: a power cut could otherwise take the
@@ -88,16 +146,17 @@ func syncDir(fs vfs.FS, dir string) error {
 
 // Commit implements store.Store.
 func (s *Store) Commit(_ context.Context, batch *store.Batch) error {
-	if err := s.fault.err(); err != nil {
-		return err
-	}
+	return s.use(func() error { return s.commit(batch) })
+}
+
+func (s *Store) commit(batch *store.Batch) error {
+	s.brake.wait(s.db, s.fault)
 	s.batch.Reset()
 	for i := range batch.Ops {
 		if err := s.add(&batch.Ops[i]); err != nil {
 			return err
 		}
 	}
-	// Waiting apart from applying gives a failed write or sync as an error, where Apply would end the process.
 	if err := s.db.ApplyNoSyncWait(s.batch, pebble.Sync); err != nil {
 		return err
 	}
@@ -106,7 +165,7 @@ func (s *Store) Commit(_ context.Context, batch *store.Batch) error {
 			s.reclaimer.note(op.Key, op.Value)
 		}
 	}
-	return errors.Join(s.batch.SyncWait(), s.fault.err())
+	return s.batch.SyncWait()
 }
 
 func (s *Store) add(op *store.Op) error {
@@ -126,34 +185,50 @@ func (s *Store) add(op *store.Op) error {
 }
 
 // Get implements store.Store.
-func (s *Store) Get(_ context.Context, keys [][]byte) ([][]byte, error) {
+func (s *Store) Get(_ context.Context, keys [][]byte) (values [][]byte, err error) {
+	err = s.use(func() (err error) {
+		values, err = s.get(keys)
+		return err
+	})
+	return values, err
+}
+
+func (s *Store) get(keys [][]byte) ([][]byte, error) {
 	values := make([][]byte, len(keys))
 	for i, key := range keys {
 		value, closer, err := s.db.Get(key)
 		if errors.Is(err, pebble.ErrNotFound) {
 			continue
 		} else if err != nil {
-			return nil, classify(err)
+			return nil, err
 		}
 		values[i] = append([]byte{}, value...)
 		if err := closer.Close(); err != nil {
-			return nil, classify(err)
+			return nil, err
 		}
 	}
 	return values, nil
 }
 
 // Scan implements store.Store.
-func (s *Store) Scan(ctx context.Context, from, to []byte, maxBytes int) ([]store.Pair, error) {
+func (s *Store) Scan(ctx context.Context, from, to []byte, maxBytes int) (pairs []store.Pair, err error) {
+	err = s.use(func() (err error) {
+		pairs, err = s.scan(ctx, from, to, maxBytes)
+		return err
+	})
+	return pairs, err
+}
+
+func (s *Store) scan(ctx context.Context, from, to []byte, maxBytes int) ([]store.Pair, error) {
 	iter, err := s.db.NewIterWithContext(ctx, &pebble.IterOptions{LowerBound: from, UpperBound: to})
 	if err != nil {
-		return nil, classify(err)
+		return nil, err
 	}
 	var pairs []store.Pair
 	for valid := iter.First(); valid && maxBytes > 0; valid = iter.Next() {
 		value, err := iter.ValueAndErr()
 		if err != nil {
-			return nil, classify(errors.Join(err, iter.Close()))
+			return nil, errors.Join(err, iter.Close())
 		}
 		// Each pair has its own allocation, so that one which is kept does not pin the others.
 		key := iter.Key()
@@ -161,27 +236,29 @@ func (s *Store) Scan(ctx context.Context, from, to []byte, maxBytes int) ([]stor
 		pairs = append(pairs, store.Pair{Key: both[:len(key):len(key)], Value: both[len(key):]})
 		maxBytes -= len(both)
 	}
-	return pairs, classify(iter.Close())
+	return pairs, iter.Close()
 }
 
 // Space implements store.Store. A file system that has no size is endless.
 func (s *Store) Space() (free, total uint64, err error) {
-	usage, err := s.fs.GetDiskUsage(s.dir)
+	if err := s.fault.report(nil); err != nil {
+		return 0, 0, err
+	}
+	usage, err := s.disk.GetDiskUsage(s.disk.dir)
 	if errors.Is(err, vfs.ErrUnsupported) {
 		return math.MaxUint64, math.MaxUint64, nil
+	} else if err != nil {
+		return 0, 0, fmt.Errorf("cannot tell the store's free space: %w", err)
 	}
-	return usage.AvailBytes, usage.TotalBytes, err
+	return usage.AvailBytes, usage.TotalBytes, nil
 }
 
-// Close implements store.Store.
-func (s *Store) Close() error {
-	s.stopReclaiming()
-	return errors.Join(s.db.Close(), s.lock.Close())
-}
-
-func classify(err error) error {
-	if err != nil && pebble.IsCorruptionError(err) {
-		return fmt.Errorf("%w: %w", store.ErrDamaged, err)
+// Close implements store.Store. It returns a fault only if no other call has.
+func (s *Store) Close() (err error) {
+	s.stop()
+	<-s.closed
+	if s.disk.witness.seal(); !s.fault.reported.Load() {
+		err = s.fault.report(nil)
 	}
-	return err
+	return errors.Join(err, s.lock.Close())
 }

@@ -2,10 +2,8 @@ package pebblestore_test
 
 import (
 	"encoding/binary"
-	"log/slog"
 	"path"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -15,10 +13,10 @@ import (
 )
 
 func TestDeletedBodiesGiveTheirDiskBackWithoutFurtherWrites(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
 		const bodies, size = 100, 1 << 20
 		fs := vfs.NewMem()
-		s, err := pebblestore.Open(fs, "store", slog.New(slog.DiscardHandler))
+		s, err := pebblestore.Open(fs, "store", quiet)
 		must(t, err)
 		defer func() { must(t, s.Close()) }()
 		key := func(n uint64) []byte { return binary.BigEndian.AppendUint64(store.Bodies.Key(""), n) }
