@@ -32,15 +32,15 @@ func newManager(r *run) *manager {
 	m.Manager = qmgr.New(qmgr.Config{Name: workload.ManagerName, Coding: m.coding, Address: r.plan.Address(planned.Machine, workload.MQPort),
 		Listen: m.machine.Listen, Dial: m.machine.Dial, Heartbeat: 2, LoneConfirm: r.chance(50), SkipResync: r.chance(50)})
 	buses, err := topology.Parse("bus.yaml", []byte(r.plan.BusFile()))
-	r.must(err)
+	noError(r.t, err)
 	for _, bus := range buses {
 		if bus.Name == planned.Gateway.Bus.Name {
 			script, err := mq.Script(bus, workload.ManagerName)
-			r.must(err)
-			r.must(m.Run("DEFINE QLOCAL(" + workload.ManagerQueue + ")\n" + script))
+			noError(r.t, err)
+			noError(r.t, m.Run("DEFINE QLOCAL(" + workload.ManagerQueue + ")\n" + script))
 		}
 	}
-	r.must(m.Start())
+	noError(r.t, m.Start())
 	return m
 }
 
@@ -55,7 +55,7 @@ func (m *manager) put() {
 			message.Persistence = 0
 		}
 		r.history.Send(record)
-		r.must(m.Put(queue, bus, message))
+		noError(r.t, m.Put(queue, bus, message))
 		r.history.Confirm(name)
 	}
 }
@@ -90,7 +90,7 @@ func (r *run) managerCrash() bool {
 	m.down = true
 	r.later(4*time.Second, func() {
 		m.machine.Boot()
-		r.must(m.Start())
+		noError(r.t, m.Start())
 		m.down = false
 	})
 	return true

@@ -129,12 +129,6 @@ func (r *run) await(what string, obstacle func() string) {
 	}
 }
 
-func (r *run) must(err error) {
-	if err != nil {
-		r.t.Fatal(err)
-	}
-}
-
 func (r *run) chance(percent int) bool { return r.random.IntN(100) < percent }
 
 // upTo returns a time that is as likely to be of one magnitude as of the two below.
