@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"busway/internal/admin/api"
@@ -151,7 +152,7 @@ func (a *Admin) findInHistory(ctx context.Context, filter *engine.Filter, place 
 // fateWords says each fate, given the point and then the detail.
 var fateWords = map[history.Fate]string{
 	history.Consumed:           "consumed from %s by %s",
-	history.Expired:            "expired on %s%s",
+	history.Expired:            "expired on %s %s",
 	history.Duplicate:          "dropped by %s as a duplicate%s",
 	history.DroppedByMediation: "dropped by a step of %s%s",
 	history.Dropped:            "dropped at %s: %s",
@@ -163,5 +164,5 @@ var fateWords = map[history.Fate]string{
 
 func (a *Admin) recalled(r *history.Record) api.Sighting {
 	return api.Sighting{Fate: r.Fate.String(), ID: string(r.ID()), Engine: a.Engine.Self.Name, Point: r.Point, Time: timeOf(r.Time),
-		Detail: r.Detail, Summary: fmt.Sprintf(fateWords[r.Fate], r.Point, r.Detail)}
+		Detail: r.Detail, Summary: strings.TrimSpace(fmt.Sprintf(fateWords[r.Fate], r.Point, r.Detail))}
 }

@@ -7,6 +7,9 @@ import (
 
 // A List holds messages in the order of their appending. Any of them may be removed.
 type List struct {
+	// BoundFor says in the history where a message that expires was going, if not to the list's own point.
+	BoundFor string
+
 	set        *Set
 	id         uint64
 	name       string

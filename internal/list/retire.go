@@ -8,6 +8,9 @@ import (
 // Retire is Remove for a message that leaves its point, and not just its list: it is counted, and goes into the history.
 func (l *List) Retire(e *Entry, fate history.Fate, detail string) {
 	s, q := l.set, l.quota
+	if fate == history.Expired && l.BoundFor != "" {
+		detail = "on its way to " + l.BoundFor
+	}
 	event := history.Event{Fate: fate, Point: q.Point, Detail: detail}
 	if e.resident() {
 		s.History.Record(s.now, event, &e.Message)

@@ -53,6 +53,7 @@ func (l *outLane) listName(kind byte) string {
 func (l *outLane) adopt(messages *list.List) {
 	l.list, l.cursor = messages, messages.NewCursor()
 	messages.Own(&l.backlog.Waiting, &l.changed)
+	messages.BoundFor = l.name.Destination + "@" + l.name.Bus
 	if l.sender.Connected() {
 		messages.Flow()
 	}

@@ -37,7 +37,7 @@ type Sighting struct {
 	Point   string    `json:"point"`
 	Time    time.Time `json:"time" doc:"When it arrived on the point, or when this became of it"`
 
-	Detail string `json:"detail,omitempty" doc:"Who consumed it, which bus or engine it was handed to, where it was moved, or why it failed or was dropped"`
+	Detail string `json:"detail,omitempty" doc:"Who consumed it, which bus or engine it was handed to, where it was moved or was going as it expired, or why it failed or was dropped"`
 
 	// These are of a message that is still on a point.
 	Message    *Message `json:"message,omitempty"`
