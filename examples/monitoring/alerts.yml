@@ -53,6 +53,13 @@ groups:
         annotations:
           summary: "{{ $labels.engine }} cannot connect {{ $value }} of its links"
 
+      - alert: BuswayClockSkew
+        expr: abs(busway_engine_clock_offset_seconds) > 5 or abs(busway_link_clock_offset_seconds) > 5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The clocks of {{ $labels.engine }} and {{ $labels.other_engine }}{{ $labels.foreign_bus }} differ by {{ $value | humanizeDuration }}"
+
       - alert: BuswayDiskLow
         expr: busway_engine_disk_low == 1
         labels: {severity: critical}

@@ -8,7 +8,9 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"busway/internal/admin/api"
+	"busway/internal/engine"
 	"busway/internal/mq"
+	"busway/internal/peer"
 )
 
 var linkCall = newCall("link", (*Admin).actOnOwnLink)
@@ -69,9 +71,12 @@ func (a *Admin) script(_ context.Context, query struct {
 	return api.Script{MQSC: text}, err
 }
 
-func (a *Admin) ownLinks() (links []api.Link) {
+func (a *Admin) ownLinks(clocks map[engine.Peer]peer.Clock) (links []api.Link) {
 	for _, l := range append(a.Peers.Links(), a.Bridges.States()...) {
 		link := api.Link{Bus: l.Bus, Gateway: a.Engine.Self.Name, State: l.State, Reason: l.Reason}
+		if clock, known := clocks[engine.Peer{Name: l.Bus, Foreign: true}]; known {
+			link.ClockOffset, link.Warnings = new(clock.Offset.Seconds()), a.clockWarnings(clock)
+		}
 		if channels := a.Bridges.MQ(l.Bus); channels != nil {
 			for _, c := range channels.Channels() {
 				link.Channels = append(link.Channels, api.Channel(c))

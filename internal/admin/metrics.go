@@ -49,9 +49,11 @@ var (
 	engineMemory      = gauge("engine_memory_bytes", "What messages take in memory.")
 	engineDiskFree    = gauge("engine_disk_free_bytes", "Free space on the store's disk.")
 	engineDiskLow     = gauge("engine_disk_low", "1 while the disk is so full that producers are held back.")
+	engineClock       = gauge("engine_clock_offset_seconds", "How far another engine's clock is ahead of this one's.", "other_engine")
 
 	linksByState = gauge("links", "Links that the engine is the gateway for.", "state")
 	linkUp       = gauge("link_up", "1 while the link is running.", "foreign_bus")
+	linkClock    = gauge("link_clock_offset_seconds", "How far the other gateway's clock is ahead of this one's.", "foreign_bus")
 
 	kindPoints   = gauge("points", "Message points.", "kind")
 	kindFull     = gauge("full_points", "Points that are at max-depth or max-bytes.", "kind")
@@ -131,6 +133,9 @@ func (s *scrape) engine(e api.Engine) {
 	s.put(engineMemory, float64(e.MemoryBytes))
 	s.put(engineDiskFree, float64(e.DiskFree))
 	s.put(engineDiskLow, oneIf(e.DiskLow))
+	for other, offset := range e.ClockOffsets {
+		s.put(engineClock, offset, other)
+	}
 }
 
 func (s *scrape) links(named []api.Link) {
@@ -143,6 +148,9 @@ func (s *scrape) links(named []api.Link) {
 	}
 	for _, l := range named {
 		s.put(linkUp, oneIf(l.State == api.StateRunning), l.Bus)
+		if l.ClockOffset != nil {
+			s.put(linkClock, *l.ClockOffset, l.Bus)
+		}
 	}
 }
 

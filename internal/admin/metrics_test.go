@@ -21,8 +21,8 @@ type scraper struct {
 
 func newScraper(points ...api.Point) *scraper {
 	s := &scraper{Status: api.Status{
-		Time: time.Unix(1e9, 0), Engines: []api.Engine{{State: api.StateRunning}}, Points: points,
-		Links: []api.Link{{Bus: "Bus2", State: api.StateRetrying}},
+		Time: time.Unix(1e9, 0), Engines: []api.Engine{{State: api.StateRunning, ClockOffsets: map[string]float64{"ME2": -7}}}, Points: points,
+		Links: []api.Link{{Bus: "Bus2", State: api.StateRetrying}, {Bus: "Bus3", State: api.StateRunning, ClockOffset: new(600.0)}},
 	}}
 	s.handler = metricsHandler("Bus1", "ME1", func() api.Status { return s.Status }, func() time.Time { return time.Time{} })
 	return s
@@ -51,7 +51,8 @@ func TestEveryMetricThatTheExamplesAndTheManualNameExists(t *testing.T) {
 	p := queueNamed("a \"quoted\"\nname \xff")
 	p.Cause, p.MaxDepth, p.Consumers = "blocked", 5, new(1)
 	text := newScraper(p).scrape()
-	wantSeries(t, text, `busway_link_up{foreign_bus="Bus2"} 0`, `busway_links{state="retrying"} 1`, `busway_engine_state{state="running"} 1`)
+	wantSeries(t, text, `busway_link_up{foreign_bus="Bus2"} 0`, `busway_links{state="retrying"} 1`, `busway_engine_state{state="running"} 1`,
+		`busway_engine_clock_offset_seconds{other_engine="ME2"} -7`, `busway_link_clock_offset_seconds{foreign_bus="Bus3"} 600`)
 	for _, file := range []string{"examples/monitoring/alerts.yml", "examples/monitoring/dashboard.json", "docs/operations.md"} {
 		content, err := os.ReadFile("../../" + file)
 		names := regexp.MustCompile(`busway_\w+[a-z]\b`).FindAllString(string(content), -1)

@@ -17,6 +17,7 @@ import (
 
 	"busway/internal/admin/api"
 	"busway/internal/engine"
+	"busway/internal/peer"
 )
 
 const (
@@ -24,8 +25,6 @@ const (
 	answerTimeout = 3 * time.Second
 	// activeFor is how long, in milliseconds, an empty point counts as active after a message has left it.
 	activeFor = 60_000
-	// maxSkew is how far two engines' clocks may differ before the status says so.
-	maxSkew = 5 * time.Second
 )
 
 var statusCall = newCall("status", func(a *Admin, _ context.Context, q api.StatusQuery) (statusPart, error) { return a.ownPart(q), nil })
@@ -86,7 +85,9 @@ func (a *Admin) statusFor(ctx context.Context, q api.StatusQuery) api.Status {
 	status := api.Status{Bus: bus.Name, Time: a.Engine.Clock().UTC()}
 	links := map[string]api.Link{}
 	var answers []*statusPart
-	for _, part := range statusCall.everywhere(ctx, a, q) {
+	parts := statusCall.everywhere(ctx, a, q)
+	clocks := a.Peers.Clocks()
+	for _, part := range parts {
 		own := &part.out.Status
 		if part.err != nil {
 			if u, ok := errors.AsType[unreachable](part.err); ok {
@@ -94,7 +95,7 @@ func (a *Admin) statusFor(ctx context.Context, q api.StatusQuery) api.Status {
 			}
 			status.Partial, own.Engines = true, []api.Engine{{Name: part.engine, State: api.StateUnreachable, Reason: part.err.Error()}}
 		} else {
-			a.compare(own, status.Time, bus.Digest)
+			a.compare(&own.Engines[0], clocks[engine.Peer{Name: part.engine}], bus.Digest)
 			answers = append(answers, &part.out)
 		}
 		if e := bus.Engine(part.engine); e != nil {
@@ -118,16 +119,18 @@ func (a *Admin) statusFor(ctx context.Context, q api.StatusQuery) api.Status {
 }
 
 // compare warns of how another engine differs from this one.
-func (a *Admin) compare(part *api.Status, asked time.Time, digest string) {
-	e, self := &part.Engines[0], a.Engine.Self.Name
-	if ahead, behind := part.Time.Sub(a.Engine.Clock()), asked.Sub(part.Time); ahead > maxSkew {
-		e.Warnings = append(e.Warnings, fmt.Sprintf("its clock is %s ahead of that of %s", ahead.Round(time.Second), self))
-	} else if behind > maxSkew {
-		e.Warnings = append(e.Warnings, fmt.Sprintf("its clock is %s behind that of %s", behind.Round(time.Second), self))
-	}
+func (a *Admin) compare(e *api.Engine, clock peer.Clock, digest string) {
+	e.Warnings = append(e.Warnings, a.clockWarnings(clock)...)
 	if e.Digest != digest {
-		e.Warnings = append(e.Warnings, fmt.Sprintf("its bus file differs from that of %s; run `busway reload`", self))
+		e.Warnings = append(e.Warnings, fmt.Sprintf("its bus file differs from that of %s; run `busway reload`", a.Engine.Self.Name))
 	}
+}
+
+func (a *Admin) clockWarnings(clock peer.Clock) []string {
+	if !clock.Skewed {
+		return nil
+	}
+	return []string{fmt.Sprintf("its clock is %s that of %s", clock, a.Engine.Self.Name)}
 }
 
 // allLinks lists the declared links in their order, and then the buses that have matched patterns.
@@ -194,14 +197,20 @@ func (a *Admin) ownPart(q api.StatusQuery) statusPart {
 		self = e.Condition(points)
 	})
 	row := api.Engine{Name: e.Self.Name, State: api.StateRunning, Left: self.Left, Started: self.Started.UTC(), Connections: self.Connections,
-		MemoryBytes: self.Memory, DiskFree: self.DiskFree, DiskLow: self.DiskLow, Digest: e.Bus().Digest}
+		MemoryBytes: self.Memory, DiskFree: self.DiskFree, DiskLow: self.DiskLow, Digest: e.Bus().Digest, ClockOffsets: map[string]float64{}}
 	if self.Draining {
 		row.State = api.StateDraining
 	}
 	if self.DiskLow {
 		row.Warnings = []string{"its disk is nearly full, so producers and links are held back"}
 	}
-	status := api.Status{Bus: e.Bus().Name, Time: e.Clock().UTC(), Engines: []api.Engine{row}, Links: a.ownLinks()}
+	clocks := a.Peers.Clocks()
+	for other, clock := range clocks {
+		if !other.Foreign {
+			row.ClockOffsets[other.Name] = clock.Offset.Seconds()
+		}
+	}
+	status := api.Status{Bus: e.Bus().Name, Time: e.Clock().UTC(), Engines: []api.Engine{row}, Links: a.ownLinks(clocks)}
 	return statusPart{status, slices.DeleteFunc(points, func(p engine.PointStatus) bool {
 		idle := p.Depth+p.InDoubt == 0 && now-p.LastRemoved > activeFor && (p.Kind == engine.QueuePoint || p.Kind == engine.Subscription)
 		// The remote points that have messages are needed to judge whether their owners are drained.

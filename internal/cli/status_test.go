@@ -23,7 +23,8 @@ func TestStatusOfAnUnhealthyBus(t *testing.T) {
 	t.Setenv("BUSWAY_ADMIN", serveStatus(t, `{"bus": "Bus1", "newer": 1,
 		"engines": [{"name": "ME1", "state": "running"}, {"name": "ME2", "state": "unreachable", "reason": "no\nanswer"}],
 		"links": [{"bus": "Bus2", "gateway": "ME1", "state": "retrying", "reason": "refused"},
-			{"bus": "Bus3", "gateway": "ME1", "state": "waiting", "reason": "waiting for Bus3 to dial"}],
+			{"bus": "Bus3", "gateway": "ME1", "state": "waiting", "reason": "waiting for Bus3 to dial"},
+			{"bus": "Bus4", "gateway": "ME1", "state": "running", "warnings": ["its clock is 10m0s behind that of ME1"]}],
 		"points": [
 			{"id": "link-transmitter:Bus2:ME1", "depth": 312, "in_doubt": 12, "oldest_seconds": 61.2, "waiting_for": "link to Bus2 is down"},
 			{"id": "queue:\u001b[2J\u202e:ME1", "consumers": 1}]}`))
@@ -36,6 +37,9 @@ ME2     unreachable: no\nanswer
 LINK TO  GATEWAY  STATE
 Bus2     ME1      retrying: refused
 Bus3     ME1      waiting for Bus3 to dial
+Bus4     ME1      running
+
+WARNING on the link to Bus4: its clock is 10m0s behind that of ME1
 
 POINT                      DEPTH  OLDEST  NOTES
 link-transmitter:Bus2:ME1  312    1m1s    12 IN DOUBT; waiting: link to Bus2 is down

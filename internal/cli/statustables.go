@@ -58,13 +58,18 @@ func writeEngines(out *bytes.Buffer, s api.Status) {
 
 func writeLinks(out *bytes.Buffer, s api.Status) {
 	var links, channels [][]string
+	var warnings []string
 	for _, l := range s.Links {
 		links = append(links, []string{l.Bus, l.Gateway, withReason(l.State, l.Reason)})
+		for _, warning := range l.Warnings {
+			warnings = append(warnings, l.Bus+": "+warning)
+		}
 		for _, c := range l.Channels {
 			channels = append(channels, []string{c.Name, c.Role, fmt.Sprint(c.NextSequence), c.LastLUWID, withReason(c.State, c.Reason)})
 		}
 	}
 	writeTable(out, "LINK TO\tGATEWAY\tSTATE", links)
+	writeNotices(out, "WARNING on the link to ", warnings)
 	writeTable(out, "MQ CHANNEL\tROLE\tNEXT\tLAST BATCH\tSTATE", channels)
 }
 

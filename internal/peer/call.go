@@ -29,18 +29,23 @@ func (d *Door) Call(ctx context.Context, engineName string, request []byte) ([]b
 	if s.conn == nil {
 		return nil, errors.New(s.reason)
 	}
-	c := &caller{request: request}
-	ch := s.conn.open(wire.Map{{Key: purposeKey, Value: callPurpose}}, func(ch *channel) endpoint {
-		c.channel = ch
-		return c
+	return s.conn.call(ctx, callPurpose, request)
+}
+
+// call opens a channel for one request, and returns the answer.
+func (c *connection) call(ctx context.Context, purpose string, request []byte) ([]byte, error) {
+	end := &caller{request: request}
+	ch := c.open(wire.Map{{Key: purposeKey, Value: purpose}}, func(ch *channel) endpoint {
+		end.channel = ch
+		return end
 	})
 	select {
 	case <-ch.done:
 	case <-ctx.Done():
-		s.conn.Do(func() { ch.close(fmt.Errorf("it is connected, but did not answer in time")) })
+		c.Do(func() { ch.close(fmt.Errorf("it is connected, but did not answer in time")) })
 	}
 	if errors.Is(ch.err, errAnswered) {
-		return c.answer, nil
+		return end.answer, nil
 	}
 	return nil, ch.err
 }

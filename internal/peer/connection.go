@@ -14,6 +14,7 @@ const (
 	streamPurpose   = "stream"
 	requestsPurpose = "requests"
 	callPurpose     = "call"
+	clockPurpose    = "clock"
 )
 
 // A connection is the one to a neighbour. It carries a channel on each session. The AMQP connection's mutex guards it
@@ -83,6 +84,8 @@ func (c *connection) answer(ch *channel, properties wire.Map) (endpoint, error) 
 		return c.provide(ch), nil
 	case purpose == callPurpose && c.sameBus():
 		return &callee{channel: ch}, nil
+	case purpose == clockPurpose:
+		return &timeTeller{callee{channel: ch}}, nil
 	default:
 		return nil, fmt.Errorf("%s does not serve %q to %s", c.door.Engine.Name(), purpose, c.remote.Source)
 	}

@@ -33,6 +33,7 @@ type neighbour struct {
 type state struct {
 	conn    *connection // nil while it is down
 	reason  string      // why it is down
+	clock   Clock       // outlasts a connection
 	changed chan struct{}
 }
 
@@ -124,7 +125,7 @@ func (n *neighbour) replace(old, conn *connection, reason string) bool {
 	}
 	if conn != old || reason != n.current.reason {
 		close(n.current.changed)
-		n.current = state{conn, reason, make(chan struct{})}
+		n.current = state{conn, reason, n.current.clock, make(chan struct{})}
 	}
 	return true
 }
@@ -204,6 +205,9 @@ func (n *neighbour) serve(c *connection) {
 	}
 	n.door.tasks.Go(n.heedStop) // the link may have been stopped during the handshake
 	defer context.AfterFunc(n.ctx, func() { c.Close(n.ending()) })()
+	serving, served := context.WithCancel(n.ctx)
+	defer served()
+	n.door.tasks.Go(func() { n.watchClock(serving, c) })
 	err := c.serve()
 	if err == nil {
 		err = errors.New("the connection was closed")

@@ -58,6 +58,8 @@ type Engine struct {
 	DiskFree    uint64    `json:"disk_free_bytes"`
 	DiskLow     bool      `json:"disk_low"`
 	Digest      string    `json:"digest,omitempty" doc:"Equal for engines whose bus files route alike"`
+
+	ClockOffsets map[string]float64 `json:"clock_offsets_seconds,omitempty" doc:"How far the clock of each engine that is connected to it is ahead of its own"`
 }
 
 // Link is this bus's end of a link to a foreign bus.
@@ -67,6 +69,9 @@ type Link struct {
 	Gateway string `json:"gateway"`
 	State   string `json:"state" enum:"running,retrying,waiting,stopped,unknown"`
 	Reason  string `json:"reason,omitempty"`
+
+	Warnings    []string `json:"warnings,omitempty" doc:"A clock that is off"`
+	ClockOffset *float64 `json:"clock_offset_seconds,omitempty" doc:"How far the other gateway's clock is ahead, while a link to a Busway bus is running"`
 
 	Channels []Channel `json:"channels,omitempty" doc:"Of an MQ link"`
 }

@@ -29,6 +29,7 @@ declare namespace Api {
     gateway: string;
     state: string;
     reason?: string;
+    warnings?: string[];
     channels?: Channel[];
   }
 

@@ -41,6 +41,7 @@ export function linkPage(query, closed) {
     patch(top, heading(bus, { trail, about: `${linkKind(link.kind)} through ${link.gateway}`, actions: linkButtons(link) }));
     patch(body,
       trouble && notice(trouble.tone, h("strong", {}, trouble.label), h("p", {}, trouble.reason), h("p", { class: "remedy" }, trouble.remedy)),
+      link.warnings && notice("warn", h("strong", {}, "Warning"), h("p", {}, link.warnings.join("; "))),
       figures([["State", state(toneOf(link), words(link.state))], ["Backlog", count(link.out.backlog)], ["Out", rate(link.out.rate)], ["In", rate(link.in.rate)]]),
       link.channels && card("Channels", null, table("Channels", channelColumns, link.channels)),
       card("Transmitters and receivers", null,

@@ -29,6 +29,7 @@ export function troublesOf(status) {
     ...status.engines.flatMap(engineTroubles),
     ...points.map(pointTrouble).sort((a, b) => (b.messages ?? 0) - (a.messages ?? 0)),
     ...status.links.filter((link) => link.state !== "running" && !told.has(link.bus)).map(linkTrouble),
+    ...status.links.flatMap((link) => warningsOf(link, { subject: `Link to ${link.bus}`, href: linkHref(link.bus) })),
   ].sort((a, b) => severity(b.tone) - severity(a.tone));
 }
 
@@ -54,11 +55,13 @@ const engineRemedies = {
   drained: "It is safe to stop it and take it out of the bus file.",
 };
 
+/** @type {(thing: {warnings?: string[]}, base: {subject: string, href: string}) => Trouble[]} */
+const warningsOf = ({ warnings = [] }, base) => warnings.map((reason) => ({ ...base, tone: "warn", label: "Warning", reason, remedy: "" }));
+
 /** @type {(engine: Api.Engine) => Trouble[]} */
-function engineTroubles({ name, state, reason, left, warnings = [] }) {
+function engineTroubles({ name, state, reason, left, warnings }) {
   const base = { subject: `Engine ${name}`, href: href("engines") };
-  /** @type {Trouble[]} */
-  const troubles = warnings.map((reason) => ({ ...base, tone: "warn", label: "Warning", reason, remedy: "" }));
+  const troubles = warningsOf({ warnings }, base);
   if (state !== "running") {
     const why = left?.length ? `Left: ${left.join("; ")}` : reason;
     troubles.push({ ...base, tone: toneOf({ state }), label: words(state), reason: why, remedy: engineRemedies[state] });
