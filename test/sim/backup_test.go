@@ -25,9 +25,7 @@ func TestABackupUnderLoadHasEveryMessageConfirmedBeforeTheSendersSnapshot(t *tes
 		ctx, stop := context.WithCancel(t.Context())
 		var apps sync.WaitGroup
 		apps.Go(func() {
-			book.produceWith(ctx, c, rand.New(rand.NewPCG(1, 1)), "q", func(n, size int) *amqp.Message {
-				return sim.Message(fmt.Sprint("C ", n), sim.Size(size))
-			})
+			book.produceWith(ctx, c, rand.New(rand.NewPCG(1, 1)), "q", func(n, _ int) *amqp.Message { return light(c, n) })
 		})
 		time.Sleep(3 * time.Second)
 		book.mu.Lock()

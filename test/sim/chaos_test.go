@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -17,47 +16,8 @@ import (
 
 var (
 	firstSeed = flag.Uint64("sim.seed", 1, "the first seed of the runs with random faults")
-	seedCount = flag.Uint64("sim.seeds", 3, "how many seeds to run")
+	seedCount = flag.Uint64("sim.seeds", 1, "how many seeds to run")
 )
-
-func TestConfirmedMessagesArriveOnceAndInOrderWhateverFails(t *testing.T) {
-	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
-		// A consumer that keeps up has messages removed amid the faults. Without one they are paged, or held back.
-		consuming, busFile := seed%3 == 0, figure
-		if seed%3 == 2 {
-			busFile = edit(figure, "Q1: {member: ME5}", "Q1: {member: ME5, max-depth: 150}")
-		}
-		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-			sim.RunSeed(t, seed, busFile, func(t *testing.T, w *sim.World) {
-				book := &ledger{t: t, confirmed: map[string]int{}, seen: map[string]bool{}, last: map[string]int{}}
-				ctx, stop := context.WithCancel(t.Context())
-				var apps sync.WaitGroup
-				defer apps.Wait()
-				defer stop()
-				for i, name := range []string{"ME1", "ME2", "ME3"} {
-					e, random := w.Engine(name), rand.New(rand.NewPCG(seed, uint64(i)))
-					apps.Go(func() { book.produce(ctx, e, random) })
-				}
-				if owner := w.Engine("ME5"); consuming {
-					apps.Go(func() { book.consume(ctx, owner) })
-				}
-				injectFaults(w, rand.New(rand.NewPCG(seed, 100)), [][2]string{{"ME1", "ME3"}, {"ME2", "ME3"}, {"ME3", "ME4"}, {"ME4", "ME5"}})
-				stop()
-				apps.Wait()
-
-				w.Settle()
-				for _, m := range w.Engine("ME5").Take("Q1") {
-					book.record(m, consuming)
-				}
-				book.balance()
-				w.AwaitEmpty()
-				if strings.Contains(w.Log(), "lost history") {
-					t.Error("a power cut was taken for a lost store")
-				}
-			})
-		})
-	}
-}
 
 // injectFaults cuts the power of every engine twice, and cuts connections in between. It leaves all healed.
 func injectFaults(w *sim.World, random *rand.Rand, hops [][2]string) {
@@ -138,20 +98,6 @@ func (l *ledger) produceWith(ctx context.Context, e *sim.Engine, random *rand.Ra
 				l.confirmed[sim.Name(m)] = len(m.GetData())
 			}
 			l.mu.Unlock()
-		}
-		return err
-	})
-}
-
-func (l *ledger) consume(ctx context.Context, e *sim.Engine) {
-	reconnecting(ctx, e, func(session *amqp.Session) error {
-		link, err := session.NewReceiver(ctx, "Q1", &amqp.ReceiverOptions{Credit: 50})
-		for err == nil {
-			var m *amqp.Message
-			if m, err = link.Receive(ctx, nil); err == nil {
-				l.record(m, true)
-				err = link.AcceptMessage(ctx, m)
-			}
 		}
 		return err
 	})

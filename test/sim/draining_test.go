@@ -43,6 +43,16 @@ func newUnorderedLedger(t *testing.T) *ledger {
 	return &ledger{t: t, confirmed: map[string]int{}, seen: map[string]bool{}, last: map[string]int{}, unordered: true}
 }
 
+// light makes a numbered message for a load that need not fill the memory. Few are large, because each sync of a
+// simulated disk costs as much as the store's log is long.
+func light(from *sim.Engine, number int) *amqp.Message {
+	size := 20 + number%7*30
+	if number%150 == 40 {
+		size = 100_000
+	}
+	return sim.Message(fmt.Sprint(from.Name, " ", number), sim.Size(size))
+}
+
 // consumeFrom consumes at each engine in turn, as a client with a failover list does. It counts its attaches.
 func (l *ledger) consumeFrom(ctx context.Context, address string, options *amqp.ReceiverOptions, mayBeRedelivered bool, engines ...*sim.Engine) (attaches int) {
 	for turn := 0; ctx.Err() == nil; turn++ {
@@ -69,10 +79,11 @@ func (l *ledger) consumeFrom(ctx context.Context, address string, options *amqp.
 
 func TestAnEngineIsDrainedAndRemovedUnderLoad(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
-		faults := seed%3 != 1
-		t.Run(fmt.Sprintf("seed=%d,faults=%v", seed, faults), func(t *testing.T) {
-			sim.RunSeed(t, seed, threeWorkers, func(t *testing.T, w *sim.World) { drainUnderLoad(t, w, seed, faults) })
-		})
+		for _, faults := range []bool{false, true} {
+			t.Run(fmt.Sprintf("seed=%d,faults=%v", seed, faults), func(t *testing.T) {
+				sim.RunSeed(t, seed, threeWorkers, func(t *testing.T, w *sim.World) { drainUnderLoad(t, w, seed, faults) })
+			})
+		}
 	}
 }
 
@@ -91,9 +102,9 @@ func drainUnderLoad(t *testing.T, w *sim.World, seed uint64, faults bool) {
 		for i, e := range w.Engines {
 			random := rand.New(rand.NewPCG(seed, uint64(i)))
 			apps.Go(func() {
-				book.produceWith(producing, e, random, address, func(n, size int) *amqp.Message {
-					time.Sleep(10 * time.Millisecond)
-					return sim.Message(fmt.Sprint(e.Name, " ", n), sim.Size(size))
+				book.produceWith(producing, e, random, address, func(n, _ int) *amqp.Message {
+					time.Sleep(20 * time.Millisecond)
+					return light(e, n)
 				})
 			})
 		}
@@ -108,7 +119,7 @@ func drainUnderLoad(t *testing.T, w *sim.World, seed uint64, faults bool) {
 
 	w.Reload("B", drainingA)
 	for random, round := rand.New(rand.NewPCG(seed, 100)), 0; faults && round < 6; round++ {
-		pause(random, 1500*time.Millisecond)
+		pause(random, time.Second)
 		crashAndRestart(w.Engines[random.IntN(3)], random)
 	}
 	w.Eventually("A is drained", func() bool { return engineRow(b, "A").State == api.StateDrained })

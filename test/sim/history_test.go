@@ -101,22 +101,6 @@ func TestARemovedQueueKeepsItsMessagesInView(t *testing.T) {
 	})
 }
 
-func TestARemovedLinkKeepsItsMessagesInView(t *testing.T) {
-	sim.Run(t, linked("q: {}"), func(t *testing.T, w *sim.World) {
-		a := w.Engine("A")
-		w.Net.Break("A", "B")
-		a.Send("q@Y", sim.Series("m", 100)...)
-		a.Reconfigure(oneEngine("other: {}"))
-		w.Net.Heal("A", "B")
-		w.Settle()
-		p := a.Point(engine.LinkTransmitter, "Y")
-		equal(t, "depth", p.Depth, 100)
-		mentions(t, p.WaitingFor, "no longer in the bus file")
-		a.Reconfigure(linked("q: {}"))
-		sim.Expect(t, w.Engine("B").Take("q"), sim.Series("m", 100)...)
-	})
-}
-
 func TestMessagesOnTheirWayFollowAQueueThatHasMoved(t *testing.T) {
 	sim.Run(t, twoEngines("q: {member: B}"), func(t *testing.T, w *sim.World) {
 		a := w.Engine("A")

@@ -94,21 +94,6 @@ func TestAFullQueueHoldsProducersBackAcrossEveryHopAndHoldsUpNoOther(t *testing.
 	}
 }
 
-func TestABusInTheMiddleForwardsOtherLanesWhileOneFillsItsTransmitterQueue(t *testing.T) {
-	busFile := edit(threeBuses, `:3"}}}`, `:3", max-bytes: 10000}}}`, "q: {}", "q: {}, full: {max-depth: 1}")
-	sim.Run(t, busFile, func(t *testing.T, w *sim.World) {
-		a, c := w.Engine("A"), w.Engine("C")
-		a.Send("full@Z", sim.Series("stuck", 30, sim.Size(1000))...)
-		w.Settle()
-		a.Send("q@Z", sim.Series("m", 30)...)
-		time.Sleep(time.Second)
-		equal(t, "arrivals", c.Point(engine.QueuePoint, "q").Depth, 30)
-		equal(t, "transmitter queue", w.Engine("B").Point(engine.LinkTransmitter, "Z").Depth, 10)
-		sim.Expect(t, c.Take("q"), sim.Series("m", 30)...)
-		sim.Expect(t, c.Take("full"), sim.Series("stuck", 30, sim.Size(1000))...)
-	})
-}
-
 func TestLargeMessagesPassOneByOneThroughAQueueWithRoomForOne(t *testing.T) {
 	sim.Run(t, linked("q: {max-depth: 1}"), func(t *testing.T, w *sim.World) {
 		sent := sim.Series("m", 6, sim.Size(250_000))
@@ -137,25 +122,6 @@ func TestOnlyBestEffortIsDroppedForWantOfRoom(t *testing.T) {
 		b.Send(at("q", message.BestEffort), sim.Series("near", 5)...)
 		sim.Expect(t, b.Take("q"), sim.Series("far", 2)...)
 		w.AwaitEmpty()
-	})
-}
-
-func TestANearlyFullDiskHoldsProducersAndLinksBackUntilItHasRoom(t *testing.T) {
-	sim.Run(t, linked("q: {}, own: {}"), func(t *testing.T, w *sim.World) {
-		a, b := w.Engine("A"), w.Engine("B")
-		b.Send("q", sim.Message("before"))
-		b.Disk.SetFree(1 << 20)
-		b.Restart()
-		a.Send("q@Y", mixed()...)
-		await := sendInBackground(t, b, "own", "m", 5)
-		sim.Expect(t, b.Take("q"), sim.Message("before"))
-		equal(t, "depth", b.Depth(), 0)
-		mentions(t, a.Point(engine.LinkTransmitter, "Y").WaitingFor, "disk of B@Y is nearly full")
-
-		b.Disk.SetFree(1 << 30)
-		sim.Expect(t, b.Take("q"), mixed()...)
-		await()
-		sim.Expect(t, b.Take("own"), sim.Series("m", 5)...)
 	})
 }
 

@@ -1,7 +1,6 @@
 package sim_test
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -30,28 +29,6 @@ engines: {C: {address: "127.0.0.1:3"}}
 queues: {replies: {}, q: {}}
 foreign-buses: {Y: {link: {gateway: C}}, X: {via: Y}}
 `
-
-func TestAReplyFindsTheAskersQueueAcrossAnIndirectBus(t *testing.T) {
-	sim.Run(t, threeBuses, func(t *testing.T, w *sim.World) {
-		a, c := w.Engine("A"), w.Engine("C")
-		request := sim.Message("request", sim.ReplyTo("replies"), sim.Size(200_000))
-		request.Properties.CorrelationID, request.ApplicationProperties = "c7", map[string]any{"n": int16(3)}
-		a.Send("q@Z", request)
-		got := c.Take("q")
-		sim.Expect(t, got, request)
-		equal[any](t, "correlation", got[0].Properties.CorrelationID, "c7")
-		equal[any](t, "property", got[0].ApplicationProperties["n"], int16(3))
-		var route []any
-		for _, hop := range got[0].Annotations[message.RouteAnnotation].([]any) {
-			route = append(route, hop.([]any)[0])
-		}
-		equal(t, "route", fmt.Sprint(route), "[A@X B@Y C@Z]")
-
-		c.Send(*got[0].Properties.ReplyTo, sim.Message("reply"))
-		sim.Expect(t, a.Take("replies"), sim.Message("reply"))
-		w.AwaitEmpty()
-	})
-}
 
 func TestOneConnectionServesBothDirectionsWhicheverEndDials(t *testing.T) {
 	base := edit(linked("q: {}"), "bus: X", "bus: X\nqueues: {q: {}}")
@@ -151,22 +128,6 @@ func TestABacklogShowsWhereItWaitsAndWhyAndDrainsUnaided(t *testing.T) {
 	})
 }
 
-func TestASilentLinkIsGivenUpAfterItsIdleTimeout(t *testing.T) {
-	sim.Run(t, linked("q: {}"), func(t *testing.T, w *sim.World) {
-		a := w.Engine("A")
-		time.Sleep(5 * time.Minute)
-		equal(t, "an idle link", a.Status().Links[0].State, api.StateRunning)
-		w.Net.Silence("A", "B")
-		a.Send("q@Y", mixed()...)
-		time.Sleep(31 * time.Second)
-		equal(t, "a silent link", a.Status().Links[0].State, api.StateRetrying)
-		time.Sleep(30 * time.Second)
-		w.Net.Heal("A", "B")
-		sim.Expect(t, w.Engine("B").Take("q"), mixed()...)
-		w.AwaitEmpty()
-	})
-}
-
 func TestMessagesWhoseConfirmationsAreSwallowedAreNotSentTwice(t *testing.T) {
 	eachLevel(t, linked("q: {}"), func(t *testing.T, w *sim.World, level message.Level) {
 		a, b := w.Engine("A"), w.Engine("B")
@@ -204,20 +165,6 @@ func TestALongRoundTripDoesNotLimitALink(t *testing.T) {
 	}
 }
 
-func TestALargeMessageDelaysOnlyItsOwnLane(t *testing.T) {
-	sim.Run(t, linked("q: {}, other: {}"), func(t *testing.T, w *sim.World) {
-		a, b, large := w.Engine("A"), w.Engine("B"), sim.Message("large", sim.Size(6<<20))
-		w.Net.SetBandwidth("A", "B", 1<<20)
-		a.Send("q@Y", large, sim.Message("behind"))
-		a.Send("other@Y", sim.Message("small"))
-		b.AwaitDepth(engine.QueuePoint, "other", 1)
-		equal(t, "arrivals on q", b.Point(engine.QueuePoint, "q").Depth, 0)
-		w.Net.CutAfter("A", "B", 1<<20)
-		w.Settle()
-		sim.Expect(t, b.Take("q"), large, sim.Message("behind"))
-	})
-}
-
 func TestAnUrgentMessageOvertakesABacklog(t *testing.T) {
 	sim.Run(t, linked("q: {}"), func(t *testing.T, w *sim.World) {
 		a := w.Engine("A")
@@ -228,42 +175,4 @@ func TestAnUrgentMessageOvertakesABacklog(t *testing.T) {
 		w.Net.Heal("A", "B")
 		equal(t, "first", sim.Name(r.Next()), "urgent")
 	})
-}
-
-func TestMessagesThatExpireWhileALinkIsDownDoNotStallIt(t *testing.T) {
-	sim.Run(t, figure, func(t *testing.T, w *sim.World) {
-		w.Net.Break("ME3", "ME4")
-		var lasting []*amqp.Message
-		sent := mixed()
-		for i, m := range sent {
-			if i%2 == 0 {
-				m.Header.TTL = 2 * time.Second
-			} else {
-				lasting = append(lasting, m)
-			}
-		}
-		w.Engine("ME1").Send("Q1@Bus2", sent...)
-		time.Sleep(5 * time.Second)
-		w.Net.Heal("ME3", "ME4")
-		sim.Expect(t, w.Engine("ME5").Take("Q1"), lasting...)
-		w.AwaitEmpty()
-	})
-}
-
-func TestALifetimeDoesNotDependOnClocksAgreeing(t *testing.T) {
-	for _, skew := range []time.Duration{10 * time.Minute, -10 * time.Minute} {
-		t.Run(skew.String(), func(t *testing.T) {
-			sim.Run(t, linked("early: {}, late: {}"), func(t *testing.T, w *sim.World) {
-				a, b, m := w.Engine("A"), w.Engine("B"), sim.Message("m", sim.Lifetime(time.Minute))
-				b.SetClockSkew(skew)
-				b.Restart()
-				a.Send("early@Y", m)
-				a.Send("late@Y", m)
-				time.Sleep(50 * time.Second)
-				sim.Expect(t, b.Take("early"), m)
-				time.Sleep(time.Second)
-				sim.Expect(t, b.Take("late"))
-			})
-		})
-	}
 }

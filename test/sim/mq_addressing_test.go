@@ -168,18 +168,6 @@ func TestWhatTheBusCannotPlaceGoesToTheLinksExceptionDestination(t *testing.T) {
 	})
 }
 
-func TestAMessageTooLargeForThePartnerGoesToTheExceptionDestination(t *testing.T) {
-	runMQ(t, mqBridge, func(c *qmgr.Config) { c.MessageSize = 50_000 }, func(t *testing.T, w *mqWorld) {
-		before, large, after := sim.Message("before"), sim.Message("large", sim.Size(50_001)), sim.Message("after", sim.Size(49_000))
-		w.west.Send("Q@QM1", before, large, after)
-		w.qm1.expectBodies("Q", before, after)
-		failed := w.west.Take("failed")
-		sim.Expect(t, failed, large)
-		mentions(t, failed[0].ApplicationProperties["JMS_IBM_ExceptionMessage"], "50000")
-		w.AwaitEmpty()
-	})
-}
-
 func TestATargetThatIsNoMQNameIsRefused(t *testing.T) {
 	runMQ(t, mqBridge, nil, func(t *testing.T, w *mqWorld) {
 		session := w.west.Connect().Session

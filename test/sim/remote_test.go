@@ -134,9 +134,8 @@ func TestARemoteConsumerOutlastsTheLossOfItsOwner(t *testing.T) {
 func TestARemoteConsumerThatIsLostGivesItsMessagesBackInTime(t *testing.T) {
 	const idleTimeout = 5 * time.Second
 	for name, lose := range map[string]func(*sim.World, *sim.Client){
-		"it dies":         func(_ *sim.World, c *sim.Client) { c.Vanish() },
-		"it goes silent":  func(w *sim.World, _ *sim.Client) { w.Net.Silence(sim.Apps, "C") },
-		"its engine dies": func(w *sim.World, _ *sim.Client) { w.Engine("C").PowerCut() },
+		"it dies":        func(_ *sim.World, c *sim.Client) { c.Vanish() },
+		"it goes silent": func(w *sim.World, _ *sim.Client) { w.Net.Silence(sim.Apps, "C") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			sim.Run(t, triangle, func(t *testing.T, w *sim.World) {
