@@ -18,11 +18,16 @@ func (e *Engine) PowerCut() {
 // survives with the given chance.
 func (e *Engine) PowerCutInSync(percent int) {
 	e.world.t.Helper()
-	const soon = 50 * time.Millisecond
-	cut, done := e.cutPowerAt(isLogSync, 0, percent)
+	e.PowerCutInLaterSync(0, percent, 50*time.Millisecond)
+}
+
+// PowerCutInLaterSync is PowerCutInSync after sparing some syncs, for which it waits a while.
+func (e *Engine) PowerCutInLaterSync(spared, percent int, while time.Duration) {
+	e.world.t.Helper()
+	cut, done := e.cutPowerAt(isLogSync, spared, percent)
 	select {
 	case <-done:
-	case <-time.After(soon):
+	case <-time.After(while):
 	}
 	e.bury(cut())
 }

@@ -17,8 +17,8 @@ type fault struct {
 }
 
 var faults = []fault{
+	{"torn write", (*run).tornWrite}, // first, as half of the runs have it
 	{"power cut", (*run).powerCut},
-	{"torn write", (*run).tornWrite},
 	{"kill", (*run).kill},
 	{"restart", (*run).restart},
 	{"failed write", (*run).failedWrite},
@@ -74,18 +74,32 @@ func (r *run) injectFaults() {
 	for range 2 + r.random.IntN(5) {
 		kinds = append(kinds, pick(r, faults...))
 	}
-	for range 2 + r.random.IntN(pick(r, 6, 6, 6, 6, 20)) {
-		r.pass(r.upTo(2 * time.Second))
-		if r.apps.Nudge(); r.manager != nil {
-			r.manager.put()
+	if r.chance(50) {
+		kinds = append(kinds, faults[0], faults[0])
+	}
+	for range 3 + r.random.IntN(pick(r, 6, 6, 6, 6, 20)) {
+		r.pass(r.upTo(3 * time.Second))
+		before := r.chance(70)
+		if before {
+			r.nudge()
+			r.pass(r.upTo(200 * time.Millisecond))
 		}
-		r.pass(r.upTo(200 * time.Millisecond))
 		for range 5 {
 			if f := pick(r, kinds...); f.inject(r) {
 				r.tally[f.name]++
 				break
 			}
 		}
+		if !before {
+			r.nudge()
+		}
+	}
+}
+
+// nudge puts messages on their way, for a fault to meet.
+func (r *run) nudge() {
+	if r.apps.Nudge(); r.manager != nil {
+		r.manager.put()
 	}
 }
 
@@ -107,8 +121,9 @@ func (r *run) dial(ctx context.Context, to *workload.Engine) (net.Conn, error) {
 
 // path picks two machines that talk to each other, in either order.
 func (r *run) path() (a, b string) {
-	p := [2]string{sim.Apps, pick(r, r.plan.Engines...).Name}
-	if paths := r.plan.Paths(); len(paths) > 0 && r.chance(85) {
+	end := r.victim().Name
+	p := [2]string{sim.Apps, end}
+	if paths := slices.DeleteFunc(r.plan.Paths(), func(p [2]string) bool { return !slices.Contains(p[:], end) }); len(paths) > 0 && r.chance(85) {
 		p = pick(r, paths...)
 	}
 	if r.chance(50) {

@@ -47,9 +47,17 @@ func (m *machine) setClock(r *run, skew time.Duration) {
 	m.SetClockSkew(skew)
 }
 
+// victim mostly picks the same machine, since faults find most when they meet.
+func (r *run) victim() *machine {
+	if r.lastVictim == nil || r.chance(40) {
+		r.lastVictim = r.machines[pick(r, r.plan.Engines...).Name]
+	}
+	return r.lastVictim
+}
+
 // onMachine does something to a running engine, if the one that it picks is.
 func (r *run) onMachine(what string, harm func(*machine)) bool {
-	m := r.machines[pick(r, r.plan.Engines...).Name]
+	m := r.victim()
 	if !m.Running() || m.doomed {
 		return false
 	}
@@ -60,7 +68,7 @@ func (r *run) onMachine(what string, harm func(*machine)) bool {
 
 // startLater starts a stopped engine again. record tells the history what it has lost.
 func (r *run) startLater(m *machine, record func()) {
-	r.later(4*time.Second, func() {
+	r.later(8*time.Second, func() {
 		if r.chance(10) {
 			m.setClock(r, m.skew-r.upTo(20*time.Second))
 		}
@@ -88,8 +96,15 @@ func (r *run) powerCut() bool {
 	return r.onMachine("a power cut", func(m *machine) { r.crash(m, m.PowerCut) })
 }
 
+// tornWrite aims at the moments that matter most: those of a commit that is on the disk, or partly so, and not yet answered.
 func (r *run) tornWrite() bool {
-	return r.onMachine("a power cut within a sync", func(m *machine) { r.crash(m, func() { m.PowerCutInSync(pick(r, 0, 50, 100)) }) })
+	return r.onMachine("a power cut is to come within a sync", func(m *machine) {
+		r.nudge()
+		r.crash(m, func() {
+			m.PowerCutInLaterSync(r.random.IntN(5), pick(r, 0, 50, 100, 100), 300*time.Millisecond)
+			r.history.Note("%s: the power cut", m.Name)
+		})
+	})
 }
 
 func (r *run) kill() bool { return r.onMachine("kill -9", func(m *machine) { r.crash(m, m.Kill) }) }
@@ -159,7 +174,7 @@ func (r *run) clockStep() bool {
 
 // replaceDisk spares the gateway to MQ, whose channels would need an operator's reset.
 func (r *run) replaceDisk(what string, prepare func(*machine) (replace func())) (done bool) {
-	m := r.machines[pick(r, r.plan.Engines...).Name]
+	m := r.victim()
 	if !m.Running() || m.doomed || r.plan.Manager != nil && r.plan.Manager.Gateway.Name == m.Name {
 		return false
 	}
@@ -170,6 +185,8 @@ func (r *run) replaceDisk(what string, prepare func(*machine) (replace func())) 
 	}
 	m.doomed, r.lostHistory = true, true
 	r.later(4*time.Second, func() {
+		r.nudge()
+		time.Sleep(r.upTo(200 * time.Millisecond))
 		r.history.Note("%s: a power cut", m.Name)
 		m.PowerCut()
 		replace()

@@ -37,7 +37,7 @@ func newManager(r *run) *manager {
 		if bus.Name == planned.Gateway.Bus.Name {
 			script, err := mq.Script(bus, workload.ManagerName)
 			noError(r.t, err)
-			noError(r.t, m.Run("DEFINE QLOCAL(" + workload.ManagerQueue + ")\n" + script))
+			noError(r.t, m.Run("DEFINE QLOCAL("+workload.ManagerQueue+")\n"+script))
 		}
 	}
 	noError(r.t, m.Start())

@@ -33,9 +33,10 @@ type run struct {
 	history *audit.History
 	tally   tally
 
-	machines map[string]*machine
-	manager  *manager // nil if the plan has none
-	repairs  []repair
+	machines   map[string]*machine
+	manager    *manager // nil if the plan has none
+	repairs    []repair
+	lastVictim *machine
 	// lostHistory says that a store has been wiped or restored.
 	lostHistory bool
 	reloaded    bool

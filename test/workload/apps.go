@@ -42,7 +42,7 @@ type Apps struct {
 func (a *Apps) Start(ctx context.Context) {
 	ctx, a.stop = context.WithCancel(ctx)
 	p := a.Plan
-	a.waking, a.finishing, a.large = make(chan struct{}), make(chan struct{}), p.chance(15)
+	a.waking, a.finishing, a.large = make(chan struct{}), make(chan struct{}), p.chance(10)
 	targets := p.targets()
 	for _, to := range append(targets, pick(p.random, targets...)) {
 		producer := a.newProducer(fmt.Sprint("p", len(a.producers)+1), pick(p.random, p.Engines...), to)

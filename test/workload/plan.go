@@ -122,7 +122,7 @@ func NewPlan(random *rand.Rand, o Options) *Plan {
 		p.addBuses()
 	}
 	p.addLinks()
-	for range 1 + random.IntN(3) {
+	for range pick(random, 1, 2, 2, 3) {
 		p.addQueue()
 	}
 	for range pick(random, 0, 0, 1, 2, 3) {
@@ -140,7 +140,7 @@ func (p *Plan) chance(percent int) bool { return p.random.IntN(100) < percent }
 
 func (p *Plan) addBuses() {
 	p.Buses, p.Engines = nil, nil
-	sizes := pick(p.random, []int{1}, []int{2}, []int{2}, []int{3}, []int{3}, []int{1, 1}, []int{1, 1}, []int{1, 2}, []int{2, 1},
+	sizes := pick(p.random, []int{1}, []int{2}, []int{2}, []int{2}, []int{3}, []int{3}, []int{1, 1}, []int{1, 1}, []int{1, 2}, []int{2, 1},
 		[]int{2, 2}, []int{3, 2}, []int{1, 1, 1}, []int{1, 1, 1}, []int{1, 2, 1}, []int{2, 1, 2})
 	for i, size := range sizes {
 		b := &Bus{Name: string(rune('A' + i)), Restless: p.Operated && size > 1 && p.chance(25)}
@@ -173,11 +173,11 @@ func (p *Plan) addLinks() {
 func (p *Plan) addQueue() {
 	bus := pick(p.random, p.Buses...)
 	q := &Queue{Name: fmt.Sprint("q", len(p.Queues)+1), Bus: bus, MaxDepth: p.RandomDepth(), Parked: p.Operated && p.chance(10),
-		use: pick(p.random, byConsumers, byConsumers, byConsumers, bySelectors, byWorkers, byWorkers)}
-	if len(p.Queues) == 0 && q.use == byWorkers {
-		q.use = byConsumers // workers need somewhere to send to
+		use: pick(p.random, byConsumers, byConsumers, byConsumers, bySelectors)}
+	if len(p.Queues) > 0 && p.chance(60) { // workers send to the first
+		q.use = byWorkers
 	}
-	if len(bus.Engines) == 1 || p.chance(70) {
+	if len(bus.Engines) == 1 || p.chance(60) {
 		q.Member = pick(p.random, bus.Engines...)
 		q.strict = q.use == byConsumers && !bus.Restless && p.chance(50)
 	}

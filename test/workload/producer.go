@@ -48,8 +48,8 @@ func (a *author) address() string { return a.to.address() + "?reliability=" + a.
 func (a *author) write(name string) outgoing {
 	app := a.app
 	size, priority, red := smallestBody+app.random.IntN(pick(app.random, 100, 100, 100, 3000)), pick(app.random, a.priorities...), app.chance(30)
-	if app.large && app.chance(5) {
-		size = 90_000 + app.random.IntN(200_000)
+	if app.large && app.chance(15) {
+		size = 90_000 + app.random.IntN(100_000)
 	}
 	m := sim.Message(name, sim.Size(size), sim.Priority(priority))
 	record := audit.Message{Name: name, To: a.address(), Level: levels[a.level], Connection: app.connection(),
