@@ -8,7 +8,10 @@ import (
 	"runtime"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/record"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"busway/internal/store"
 )
 
 // Snapshot makes dir a store with all that has been committed, in place of whatever it held. On the store's own file
@@ -41,7 +44,10 @@ func checkpoint(db *pebble.DB, dir string) (err error) {
 			err = fmt.Errorf("cannot write %s: %v", dir, r)
 		}
 	}()
-	return db.Checkpoint(dir)
+	if err = db.Checkpoint(dir); record.IsInvalidRecord(err) {
+		return fmt.Errorf("%w: its MANIFEST is not as it was written (docs/damage.md)", store.ErrDamaged)
+	}
+	return err
 }
 
 // Copy copies a store that is not open, or with from "" makes an empty one, and lets finish change the copy. The copy
@@ -51,7 +57,12 @@ func Copy(fs vfs.FS, from, to string, log *slog.Logger, finish func(*Store) erro
 	if err := errors.Join(fs.RemoveAll(partial), makeDurableDir(fs, partial)); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, fs.RemoveAll(partial)) }()
+	defer func() {
+		if errors.Is(err, store.ErrDamaged) { // its advice would be about the copy, which is not kept
+			err = fmt.Errorf("either the store or the disk of its copy is at fault (docs/damage.md): %s", firstLine(err))
+		}
+		err = errors.Join(err, fs.RemoveAll(partial))
+	}()
 	var names []string
 	if from != "" {
 		names, err = fs.List(from)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -22,6 +23,8 @@ type disk struct {
 	witness *witness
 	// whole is how much of each log that was found at the start is to be replayed.
 	whole lengths
+	// rewritten is the blob file that the running compaction rewrites.
+	rewritten string
 }
 
 func (d *disk) holds(path string) bool { return d.PathDir(path) == d.dir }
@@ -55,6 +58,11 @@ func (d *disk) create(path string, open func() (vfs.File, error)) vfs.File {
 func (d *disk) Create(path string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	if !d.holds(path) {
 		return d.FS.Create(path, category)
+	}
+	if category == blobRewrite {
+		if err := d.checkRewritten(); err != nil {
+			return nil, err
+		}
 	}
 	return d.create(path, func() (vfs.File, error) { return d.FS.Create(path, category) }), nil
 }
@@ -104,11 +112,16 @@ func (d *disk) Open(path string, options ...vfs.OpenOption) (vfs.File, error) {
 		return vfs.NewMemFile(nil), nil
 	}
 	f, err := d.FS.Open(path, options...)
+	table := &tableFile{f, d.fault, path}
 	switch {
+	case isTable(name) && errors.Is(err, fs.ErrNotExist):
+		return nil, table.damaged("is missing")
 	case err != nil:
 		return nil, err
+	case isBlob(name):
+		return newBlobFile(table)
 	case isTable(name):
-		return &tableFile{f, d.fault, path}, nil
+		return table, nil
 	case isLog(name):
 		length, replayed := d.whole[name]
 		if !replayed { // a snapshot copies it, while it may be growing
@@ -181,14 +194,20 @@ type tableFile struct {
 	path  string
 }
 
+func (f *tableFile) damaged(format string, args ...any) error {
+	err := damaged(f.path, format, args...)
+	f.fault.set(err)
+	return err
+}
+
 func (f *tableFile) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := f.File.ReadAt(p, offset)
 	switch {
 	case n == len(p):
 	case errors.Is(err, io.EOF):
-		f.fault.set(damaged(f.path, "is cut short"))
+		err = f.damaged("is cut short")
 	case errors.Is(err, syscall.EIO):
-		f.fault.set(damaged(f.path, "cannot be read (%v)", err))
+		err = f.damaged("cannot be read (%v)", err)
 	}
 	return n, err
 }

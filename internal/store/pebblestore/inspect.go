@@ -58,10 +58,10 @@ func inspect(w *witness) (*inspection, error) {
 	}
 	firstLog, err := in.checkManifest(manifest)
 	if err == nil {
-		err = in.checkTables()
+		err = in.checkLogs(firstLog)
 	}
 	if err == nil {
-		err = in.checkLogs(firstLog)
+		err = in.checkFormat()
 	}
 	return in, err
 }
@@ -78,7 +78,7 @@ func (in *inspection) damaged(name, format string, args ...any) error {
 }
 
 func (in *inspection) lossHint() string {
-	return fmt.Sprintf("; to go on without what may be lost, create the file %s", in.path(AcceptLoss))
+	return fmt.Sprintf("\nto go on without what may be lost, create the file %s", in.path(AcceptLoss))
 }
 
 // checkManifest returns the number of the first log whose commits are not in tables.
@@ -124,24 +124,6 @@ func firstLogIn(entry []byte) uint64 {
 		return 0
 	}
 	return r.Uint()
-}
-
-// checkTables has something to go by only after a clean stop.
-func (in *inspection) checkTables() error {
-	for name, length := range in.synced {
-		if !isTable(name) {
-			continue
-		}
-		switch info, err := in.fs.Stat(in.path(name)); {
-		case errors.Is(err, fs.ErrNotExist):
-			return in.damaged(name, "is missing")
-		case err != nil:
-			return err
-		case info.Size() != length:
-			return in.damaged(name, "has %d bytes, not %d", info.Size(), length)
-		}
-	}
-	return nil
 }
 
 func (in *inspection) checkLogs(first uint64) error {
@@ -191,4 +173,14 @@ func (in *inspection) checkLog(name string, next *uint64, last bool) error {
 		return in.damaged(name, "is whole for only its first %d bytes, and had more commits", log.whole)
 	}
 	return nil
+}
+
+// checkFormat looks for the marker that a store is given last, but before its first commit.
+func (in *inspection) checkFormat() error {
+	format, err := atomicfs.ReadMarker(in.fs, in.dir, "format-version")
+	used := slices.ContainsFunc(in.names, func(name string) bool { return isTable(name) || in.whole[name] > 0 })
+	if err == nil && format == "" && used {
+		return in.damaged("marker.format-version.*", "is missing")
+	}
+	return err
 }

@@ -77,7 +77,7 @@ func (s *logSurvey) readBlock(block []byte, offset int64) {
 			kind, header = kind-longKinds, longHeader
 		}
 		size := header + int(le.Uint16(chunk[4:]))
-		if at += size; number != s.number || size > len(chunk) || sum != chunkSum(chunk[checkedFrom:size]) {
+		if at += size; number != s.number || size > len(chunk) || sum != pebbleSum(chunk[checkedFrom:size]) {
 			s.broken = true
 			continue
 		}
@@ -104,7 +104,8 @@ func (s *logSurvey) readChunk(kind byte, payload []byte, end int64) {
 	}
 }
 
-func chunkSum(checked []byte) uint32 {
+// pebbleSum is the checksum in all of Pebble's files.
+func pebbleSum(checked []byte) uint32 {
 	const mask = 0xa282ead8
 	return bits.RotateLeft32(crc32.Checksum(checked, castagnoli), 17) + mask
 }

@@ -13,10 +13,15 @@ import (
 // their memtable is flushed.
 func options(disk *disk, lock *pebble.Lock, brake *brake) *pebble.Options {
 	o := &pebble.Options{
-		FS:                 disk,
-		Lock:               lock,
-		Logger:             disk.fault,
-		EventListener:      &pebble.EventListener{BackgroundError: disk.fault.set, DataCorruption: disk.fault.corrupted, FlushEnd: brake.flushed},
+		FS:     disk,
+		Lock:   lock,
+		Logger: disk.fault,
+		EventListener: &pebble.EventListener{
+			BackgroundError:      disk.fault.set,
+			DataCorruption:       disk.fault.corrupted,
+			FlushEnd:             brake.flushed,
+			BlobFileRewriteBegin: disk.rewriteBegins,
+		},
 		FormatMajorVersion: pebble.FormatValueSeparation,
 
 		CacheSize:                   8 << 20,

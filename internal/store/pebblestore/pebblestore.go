@@ -39,7 +39,7 @@ type Store struct {
 	closed chan struct{}
 }
 
-// Open opens the store in dir, and creates it if there is none. It leaves a store that it finds damaged as it is.
+// Open opens the store in dir, and creates it if there is none.
 func Open(fs vfs.FS, dir string, log *slog.Logger) (*Store, error) {
 	dir = fs.PathJoin(dir)
 	if err := makeDurableDir(fs, dir); err != nil {
@@ -75,7 +75,7 @@ func (s *Store) openPebble(compactions *scheduler) error {
 		return err
 	}
 	d.whole, d.witness.synced = found.whole, found.needed
-	// The witness is there before the store is, and says nothing of the tables once they may be deleted.
+	// The witness is there before the store is. What a killed process did to the folder is made to last first.
 	d.change(d.dir, func() error { return syncDir(d.FS, d.dir) })
 	d.witness.save()
 	d.change(d.dir, func() error { return syncDir(d.FS, d.dir) })
@@ -85,12 +85,12 @@ func (s *Store) openPebble(compactions *scheduler) error {
 	settings := options(d, s.lock, &s.brake)
 	settings.Experimental.CompactionScheduler = compactions
 	switch s.db, err = pebble.Open(d.dir, settings); {
-	case errors.Is(err, pebble.ErrDBNotPristine):
-		return found.damaged("marker.format-version.*", "is missing")
 	case errors.Is(err, fs.ErrNotExist), err != nil && strings.Contains(err.Error(), "object size mismatch"):
 		return damaged(d.dir, "has a table that is missing or cut short (%s)", firstLine(err))
+	case err != nil:
+		return err
 	}
-	return err
+	return d.checkBlobs(s.db)
 }
 
 // run does the store's own work until it is closed or has a fault, and then closes Pebble.

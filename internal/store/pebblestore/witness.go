@@ -121,18 +121,8 @@ func (w *witness) save() {
 	}
 }
 
-// seal saves both copies, with the tables as well, once nothing more will change.
+// seal saves both copies, once nothing more will change.
 func (w *witness) seal() {
-	names, err := w.fs.List(w.dir)
-	w.fault.set(err)
-	for _, name := range names {
-		if isTable(name) {
-			info, err := w.fs.Stat(w.fs.PathJoin(w.dir, name))
-			if w.fault.set(err); err == nil {
-				w.note(name, info.Size())
-			}
-		}
-	}
 	w.save()
 	w.save()
 	if !w.fault.isSet() {
