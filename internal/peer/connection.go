@@ -3,6 +3,7 @@ package peer
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
@@ -24,7 +25,8 @@ type connection struct {
 	door    *Door
 	remote  greeting
 	party   *auth.Party
-	dialled bool // by this engine
+	dialled bool         // by this engine
+	rivals  atomic.Int32 // connections that were closed in its favour
 
 	opened   int // channels, from this end
 	channels []*channel

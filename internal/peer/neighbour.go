@@ -11,8 +11,13 @@ import (
 	"busway/internal/topology"
 )
 
-// briefBackoff is the longest pause between dials while the neighbour does answer.
-const briefBackoff = 500 * time.Millisecond
+const (
+	// briefBackoff is the longest pause between dials while the neighbour does answer.
+	briefBackoff = 500 * time.Millisecond
+	// maxRivals is how many connections may lose to one that is kept. A neighbour that goes on dialling has lost its
+	// end of that one, which would otherwise stand in the way until its idle timeout.
+	maxRivals = 2
+)
 
 // A neighbour is an engine or a foreign bus with which this engine keeps one connection, whichever end dials it.
 type neighbour struct {
@@ -186,7 +191,7 @@ func (n *neighbour) serve(c *connection) {
 	}
 	for {
 		old := n.state().conn
-		if old != nil && n.prefers(old, c) {
+		if old != nil && n.prefers(old, c) && old.rivals.Add(1) <= maxRivals {
 			c.Close(wire.Errorf(wire.CondConnectionForced, "both ends have dialled, and the other connection is kept"))
 			return
 		}

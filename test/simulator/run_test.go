@@ -4,8 +4,10 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -44,6 +46,15 @@ type run struct {
 
 // A tally counts what the runs have done, by kind.
 type tally map[string]int
+
+// String is for scripts/simulate to add up.
+func (t tally) String() string {
+	var counts []string
+	for _, kind := range slices.Sorted(maps.Keys(t)) {
+		counts = append(counts, fmt.Sprint(kind, "=", t[kind]))
+	}
+	return strings.Join(counts, ",")
+}
 
 func TestRandomBusesKeepTheirPromises(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(2000)) // each run starts with a collection anyway
