@@ -14,8 +14,8 @@ import (
 	"busway/internal/topology"
 )
 
-// formatVersion is the version of the stored format that this code reads and writes.
-const formatVersion = 1
+// Format is the version of the stored format that this code reads and writes.
+const Format = 1
 
 // Open recovers an engine from its store, without reading any message, and starts a new run. Serve must follow.
 func Open(ctx context.Context, cfg Config) (*Engine, error) {
@@ -94,9 +94,9 @@ func (e *Engine) CheckStore(ctx context.Context) error {
 
 func (e *Engine) readIdentity(p store.Pair) error {
 	r := codec.NewReader(p.Value)
-	if version := r.Uint(); version != formatVersion {
+	if version := r.Uint(); version != Format {
 		return fmt.Errorf("the store has format %d, but this Busway reads format %d: run the version that wrote it, or a later one",
-			version, formatVersion)
+			version, Format)
 	}
 	owner := r.Text()
 	e.identity, e.runs = r.Uint(), stream.ReadRuns(&r)
@@ -110,7 +110,7 @@ func (e *Engine) readIdentity(p store.Pair) error {
 }
 
 func (e *Engine) writeIdentity() {
-	v := codec.AppendUint(codec.AppendBytes(codec.AppendUint(nil, formatVersion), e.name), e.identity)
+	v := codec.AppendUint(codec.AppendBytes(codec.AppendUint(nil, Format), e.name), e.identity)
 	e.journal.Batch().Set(store.Identity.Key(""), e.runs.Append(v), nil)
 }
 
