@@ -64,7 +64,8 @@ func New(ctx context.Context, parent, address string) (_ *Server, err error) {
 
 func findPrograms() (dir string, err error) {
 	if initdb, err := exec.LookPath("initdb"); err == nil {
-		return filepath.Dir(initdb), nil
+		initdb, err = filepath.EvalSymlinks(initdb) // not every program beside it need have a link
+		return filepath.Dir(initdb), err
 	}
 	debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb") // the pattern is sound
 	if len(debian) == 0 {
@@ -93,6 +94,14 @@ func (s *Server) command(program string, args ...string) *exec.Cmd {
 	cmd.Dir, cmd.SysProcAttr = s.dir, &syscall.SysProcAttr{Credential: s.account}
 	endWithParent(cmd.SysProcAttr)
 	return cmd
+}
+
+// EnableChecksums turns on data checksums in a server that was stopped cleanly.
+func (s *Server) EnableChecksums() error {
+	if out, err := s.command("pg_checksums", "--enable", "--no-sync", "--pgdata=data").CombinedOutput(); err != nil {
+		return fmt.Errorf("pg_checksums: %w\n%s", err, out)
+	}
+	return nil
 }
 
 // Start starts a server that is stopped, and waits until it takes connections.

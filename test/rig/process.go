@@ -89,7 +89,14 @@ func (r *Rig) Kill(engine string) {
 // Signal sends an engine a signal that ends it, and returns how it ended.
 func (r *Rig) Signal(engine string, signal os.Signal) *os.ProcessState {
 	r.t.Helper()
-	p := r.signal(engine, signal)
+	r.signal(engine, signal)
+	return r.AwaitExit(engine)
+}
+
+// AwaitExit waits for a running engine to end, and returns how it did.
+func (r *Rig) AwaitExit(engine string) *os.ProcessState {
+	r.t.Helper()
+	p := r.running[engine]
 	Receive(r.t, engine+" to exit", p.exited)
 	delete(r.running, engine)
 	return p.cmd.ProcessState
@@ -101,17 +108,16 @@ func (r *Rig) Notify(engine string, signal os.Signal) {
 	r.signal(engine, signal)
 }
 
-func (r *Rig) signal(engine string, signal os.Signal) *process {
+func (r *Rig) signal(engine string, signal os.Signal) {
 	r.t.Helper()
 	p := r.running[engine]
 	if p == nil {
 		r.t.Fatalf("%s is not running", engine)
-		return nil
+		return
 	}
 	if err := p.cmd.Process.Signal(signal); err != nil {
 		r.t.Errorf("cannot signal %s: %v", engine, err)
 	}
-	return p
 }
 
 func (r *Rig) logPath(engine string) string { return filepath.Join(r.logs, engine+".log") }

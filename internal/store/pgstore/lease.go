@@ -46,7 +46,7 @@ func (d *Database) Take(ctx context.Context) (_ *Store, err error) {
 	defer func() {
 		if err != nil && !errors.Is(err, ErrHeld) {
 			d.Close()
-			err = fmt.Errorf("cannot use %s: %w", d, err)
+			err = fmt.Errorf("cannot use %s: %w", d, classify(err))
 		}
 	}()
 	if d.watch == nil {
@@ -73,10 +73,14 @@ func (d *Database) startWatch(ctx context.Context) (err error) {
 		return err
 	}
 	// A slow disk must not cost the lease. One that a crash loses has had no commit, which would have synced it too.
-	var syncs bool
-	err = d.watch.QueryRow(ctx, "SELECT current_setting('fsync')::boolean, set_config('synchronous_commit', 'off', false)").Scan(&syncs, nil)
+	var syncs, checks bool
+	err = d.watch.QueryRow(ctx, `SELECT current_setting('fsync')::boolean, current_setting('data_checksums')::boolean,
+		set_config('synchronous_commit', 'off', false)`).Scan(&syncs, &checks, nil)
 	if err == nil && !syncs {
 		d.log.Warn("the database runs with fsync off, so a power cut there can lose confirmed messages")
+	}
+	if err == nil && !checks {
+		d.log.Warn("the database has no data checksums, so damage to its disk can change messages unnoticed; turn them on with pg_checksums")
 	}
 	return err
 }

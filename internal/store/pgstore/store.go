@@ -147,7 +147,7 @@ func classify(err error) error {
 		switch e.Code {
 		case deposedCode:
 			return ErrDeposed
-		case "XX001", "XX002": // data_corrupted, index_corrupted
+		case "XX001", "XX002", "58P01": // data_corrupted, index_corrupted, undefined_file
 			return fmt.Errorf("%w: %w", store.ErrDamaged, err)
 		}
 	}
