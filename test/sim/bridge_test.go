@@ -214,7 +214,7 @@ func TestASlowOrFullQueueOnABrokerHoldsOnlyItsOwnMessages(t *testing.T) {
 	withBroker(t, bridgedToBusway, func(t *testing.T, w *sim.World, a, b *sim.Engine) {
 		held := sim.Series("held", 440, sim.Size(90_000)) // more than the export's window
 		w.Settle()
-		a.Send("small@Far", held...)
+		a.Send(at("small@Far", message.ExpressNonpersistent), held...)
 		time.Sleep(500 * time.Millisecond)
 		a.Send("q@Far", sim.Series("fast", 10, sim.Size(90_000), sim.Priority(0))...)
 		slow := b.Connect().Consumer("small", 1)

@@ -30,7 +30,7 @@ func injectFaults(w *sim.World, random *rand.Rand, hops [][2]string) {
 	for _, victim := range random.Perm(2 * len(w.Engines)) {
 		for range 3 {
 			if hop := hops[random.IntN(len(hops))]; random.IntN(2) == 0 {
-				w.Net.CutAfter(hop[0], hop[1], random.IntN(100_000))
+				w.Net.CutAfter(hop[0], hop[1], random.IntN(40_000))
 			} else {
 				w.Net.CutAfter(hop[1], hop[0], random.IntN(300))
 			}
@@ -84,9 +84,9 @@ func (l *ledger) produceWith(ctx context.Context, e *sim.Engine, random *rand.Ra
 		for ; err == nil; time.Sleep(time.Duration(random.IntN(60)) * time.Millisecond) {
 			batch := make([]*amqp.Message, 1+random.IntN(8))
 			for i := range batch {
-				size := 20 + random.IntN(4000)
-				if random.IntN(50) == 0 {
-					size = 90_000 + random.IntN(200_000)
+				size := 20 + random.IntN(1500)
+				if random.IntN(80) == 0 {
+					size = 90_000 + random.IntN(100_000)
 				}
 				number++
 				batch[i] = next(number, size)

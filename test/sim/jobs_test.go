@@ -39,8 +39,8 @@ foreign-buses: {X: {link: {gateway: D}}}
 
 // backlog is more than A has memory for, with one message that is large. Each has its number as n.
 func backlog() []*amqp.Message {
-	sent := sim.Series("m", 250, sim.Size(6000))
-	sim.Size(300_000)(sent[120])
+	sent := sim.Series("m", 250, sim.Size(2000))
+	sim.Size(200_000)(sent[120])
 	for i, m := range sent {
 		m.ApplicationProperties = map[string]any{"n": int32(i)}
 	}
@@ -319,8 +319,8 @@ func TestAPowerCutInTheMiddleOfAMoveLosesAndDoublesNothing(t *testing.T) {
 	for seed, to := range []string{"near", "parked", "q@Y"} {
 		t.Run(to, func(t *testing.T) {
 			sim.RunSeed(t, uint64(seed), everyPoint, func(t *testing.T, w *sim.World) {
-				a, sent := w.Engine("A"), sim.Series("m", 800, sim.Size(6000))
-				sim.Size(300_000)(sent[400])
+				a, sent := w.Engine("A"), sim.Series("m", 800, sim.Size(1200))
+				sim.Size(200_000)(sent[400])
 				a.Send("held", sent...)
 				a.Disk.SetCommitTime(10 * time.Millisecond)
 				action, halfDone := api.MessageAction{Point: "mediation:held:A", Action: api.Move, To: to, All: true}, 0

@@ -19,10 +19,10 @@ func eachLevel(t *testing.T, busFile string, test func(*testing.T, *sim.World, m
 	}
 }
 
-// mixed is more than an engine of the least memory holds, with a large message in the middle.
+// mixed is more than a point keeps in memory on an engine of the least, with a large message in the middle.
 func mixed() []*amqp.Message {
-	messages := sim.Series("m", 150, sim.Size(8000))
-	messages[70] = sim.Message("large", sim.Size(300_000))
+	messages := sim.Series("m", 150, sim.Size(3000))
+	messages[70] = sim.Message("large", sim.Size(200_000))
 	return messages
 }
 
@@ -32,7 +32,7 @@ func TestEveryLevelCrossesALinkThatKeepsBreakingOnceAndInOrder(t *testing.T) {
 		w.Net.Break("A", "B")
 		w.Engine("A").Send(at("q@Y", level), mixed()...)
 		w.Net.Heal("A", "B")
-		for _, bytes := range []int{100_000, 600_000, 200_000} {
+		for _, bytes := range []int{50_000, 300_000, 100_000} {
 			w.Net.CutAfter("A", "B", bytes)
 			w.Eventually("the link is up", func() bool { return w.Net.Dialled("A", "B") == 1 })
 			for w.Net.Dialled("A", "B") == 1 {

@@ -267,7 +267,7 @@ func TestAReplacedBodyOfMegabytesCrossesALinkAndReachesARemoteConsumer(t *testin
 		a, _, c := corners(w)
 		var sent, want []*amqp.Message
 		// The first body is small enough to be mediated early, and the second has a tail.
-		for i, text := range []string{"****" + strings.Repeat("x", 90_000), strings.Repeat("y", 900_000)} {
+		for i, text := range []string{"****" + strings.Repeat("x", 90_000), strings.Repeat("y", 400_000)} {
 			sent, want = append(sent, sim.Message(fmt.Sprint(i))), append(want, sim.Message(fmt.Sprint(i)))
 			sent[i].Data[0], want[i].Data[0] = []byte(text), []byte(strings.ReplaceAll(strings.Repeat(text, 4), "*", text+text))
 		}

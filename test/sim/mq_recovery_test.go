@@ -219,7 +219,7 @@ func TestRandomFaultsBetweenMQNetworksLoseAndRepeatNothing(t *testing.T) {
 		}
 		want, got := map[lane][]string{}, map[lane][]string{}
 		random := func(n int) int { return int(w.Random() % uint64(n)) }
-		for round := range 60 {
+		for round := range 20 * *seedCount {
 			for _, q := range w.managers {
 				w.Net.SetLatency(q.name, q.gateway.Name, time.Millisecond)
 				for _, m := range q.series(fmt.Sprint(round, "."), random(150), 50+random(1000)) {

@@ -59,7 +59,7 @@ func (l *ledger) publishNews(ctx context.Context, e *sim.Engine) {
 	number := 0
 	reconnecting(ctx, e, func(session *amqp.Session) error {
 		link, err := session.NewSender(ctx, "news/t", nil)
-		for ; err == nil; time.Sleep(50 * time.Millisecond) {
+		for ; err == nil; time.Sleep(70 * time.Millisecond) {
 			batch := make([]*amqp.Message, 8)
 			for i := range batch {
 				number++

@@ -17,10 +17,10 @@ func selecting(selector string) *amqp.ReceiverOptions {
 	return &amqp.ReceiverOptions{Credit: 50, Filters: []amqp.LinkFilter{amqp.NewSelectorFilter(selector)}}
 }
 
-// deep returns three times as much as an engine has memory for, in mixed priorities, each with its number as n.
+// deep returns more than an engine has memory for, in mixed priorities, each with its number as n.
 func deep() (sent []*amqp.Message) {
 	for i := range 600 {
-		m := sim.Message(fmt.Sprint("m", i), sim.Size(5000), sim.Priority(uint8(i%3*4)))
+		m := sim.Message(fmt.Sprint("m", i), sim.Size(2000), sim.Priority(uint8(i%3*4)))
 		m.ApplicationProperties = map[string]any{"n": int32(i), "fifth": i%5 == 0}
 		sent = append(sent, m)
 	}

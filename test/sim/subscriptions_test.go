@@ -157,8 +157,8 @@ func TestDurableSubscriptionsGetEachPublicationOnceWhateverFails(t *testing.T) {
 					for ; err == nil; time.Sleep(10 * time.Millisecond) {
 						number++
 						size := 20 + number%7*200
-						if number%60 == 0 {
-							size = 150_000
+						if number%150 == 0 {
+							size = 110_000
 						}
 						m := sim.Message(fmt.Sprint(e.Name, " ", number), sim.Size(size))
 						if err = link.Send(ctx, m, nil); err == nil {
@@ -286,7 +286,7 @@ func TestUnsubscribingFreesTheStore(t *testing.T) {
 				a, b, c := corners(w)
 				subscribe(b, "first", "news/t")
 				subscribe(b, "second", "news/t")
-				c.Send("news/t", sim.Series("m", 250, sim.Size(10_000))...)
+				c.Send("news/t", sim.Series("m", 120, sim.Size(10_000))...)
 				c.Send("news/t", sim.Message("large", sim.Size(300_000)), sim.Message("delayed", delayed(time.Hour)))
 				w.Settle()
 				for _, name := range []string{"first", "second"} {

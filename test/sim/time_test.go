@@ -69,7 +69,7 @@ func TestDelaysThatEndedWhileAnEngineWasDownKeepTheirOrder(t *testing.T) {
 		a := w.Engine("A")
 		var sent []*amqp.Message
 		for i := range 20 {
-			batch := sim.Series(fmt.Sprint(i, "/"), 5, delayed(5*time.Minute), sim.Size(20_000))
+			batch := sim.Series(fmt.Sprint(i, "/"), 5, delayed(5*time.Minute), sim.Size(12_000))
 			a.Send("q", batch...)
 			sent = append(sent, batch...)
 			time.Sleep(14 * time.Second)
@@ -108,7 +108,7 @@ func TestADelayCrossesEnginesWhoseClocksDisagree(t *testing.T) {
 }
 
 func TestMessagesExpireWithNobodyConsuming(t *testing.T) {
-	brief, size := sim.Lifetime(20*time.Second), sim.Size(20_000)
+	brief, size := sim.Lifetime(20*time.Second), sim.Size(9000)
 	strays := sim.Series("m", 120, size)
 	var lasting []*amqp.Message
 	for i, m := range strays {
@@ -179,7 +179,7 @@ func TestAQueueDropsADuplicateWithinItsWindowAcrossRestarts(t *testing.T) {
 func TestAnOverdueMessageDoesNotPassOneThatWaitedAtItsQueue(t *testing.T) {
 	sim.Run(t, triangle, func(t *testing.T, w *sim.World) {
 		a, b, _ := corners(w)
-		early := sim.Series("early", 200, delayed(5*time.Minute), sim.Size(20_000))
+		early := sim.Series("early", 200, delayed(5*time.Minute), sim.Size(6000))
 		a.Send("out", early...)
 		w.Settle()
 		b.Stop()

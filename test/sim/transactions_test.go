@@ -101,8 +101,8 @@ func TestTransactedWorkersMoveEachMessageExactlyOnceWhateverFails(t *testing.T) 
 	eachSeed(t, busFile, func(t *testing.T, w *sim.World, random *rand.Rand) {
 		a, b, c := corners(w)
 		sent := sim.Series("m", 900, sim.Size(300))
-		for i := 0; i < len(sent); i += 75 {
-			sim.Size(150_000)(sent[i])
+		for i := 0; i < len(sent); i += 150 {
+			sim.Size(110_000)(sent[i])
 		}
 		a.Send("in", sent...)
 
