@@ -12,6 +12,9 @@ const (
 	// MaxEmptyElements is how many array elements of zero width one Reader decodes.
 	// Every other element takes up a byte of input, which bounds its cost.
 	MaxEmptyElements = 4096
+	// MaxRepeatedBytes is how many bytes of descriptors one Reader repeats, by giving each element of an array the one
+	// that they share. A descriptor may be such an array itself, so a few bytes could stand for billions of values.
+	MaxRepeatedBytes = 64 << 10
 )
 
 // Any reads a value of any type, as a copy that does not alias the input.
@@ -118,10 +121,16 @@ func (r *Reader) array(code byte, data []byte, depth int) Array {
 	r.buf, r.pos, r.left = r.buf[:r.pos], r.pos-len(rest), topLevel
 
 	var descriptors []any
+	before := r.pos + r.empties + r.repeated
 	for r.Code() == CodeDescribed {
 		r.pos++
 		depth++
 		descriptors = append(descriptors, r.value(depth))
+	}
+	if repeats := int64(r.pos+r.empties+r.repeated-before) * max(int64(count)-1, 0); repeats > int64(MaxRepeatedBytes-r.repeated) {
+		r.failf("arrays repeat more than %d bytes of descriptors", MaxRepeatedBytes)
+	} else {
+		r.repeated += int(repeats)
 	}
 	if code = r.Code(); r.err != nil {
 		return nil

@@ -13,7 +13,9 @@ type Reader struct {
 	left int // elements left in that list or map; topLevel outside any
 	err  error
 	// empties counts the array elements decoded so far that took up no bytes.
-	empties int
+	empties  int
+	// repeated counts the bytes of the descriptors that array elements have shared.
+	repeated int
 }
 
 const topLevel = -1

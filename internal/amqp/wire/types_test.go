@@ -161,13 +161,14 @@ func TestHostileValuesAreCheap(t *testing.T) {
 		nested = []any{nested}
 	}
 	for name, input := range map[string][]byte{
-		"long binary":      unhex("b0 ffffffff 00"),
-		"long list":        unhex("d0 00000005 ffffffff 40"),
-		"long array":       unhex("f0 00000006 ffffffff 50 00"),
-		"array of nothing": unhex("f0 00000005 ffffffff 40"),
-		"arrays of those":  unhex("e0 c2 40 e0" + strings.Repeat("02 ff 40", 64)),
-		"nested lists":     AppendAny(nil, nested),
-		"descriptors":      make([]byte, 1<<20),
+		"long binary":        unhex("b0 ffffffff 00"),
+		"long list":          unhex("d0 00000005 ffffffff 40"),
+		"long array":         unhex("f0 00000006 ffffffff 50 00"),
+		"array of nothing":   unhex("f0 00000005 ffffffff 40"),
+		"arrays of those":    unhex("e0 c2 40 e0" + strings.Repeat("02 ff 40", 64)),
+		"shared descriptors": unhex("e0 0c ff 00 e0 07 0f 00 e0 02 0f 40 40 40"),
+		"nested lists":       AppendAny(nil, nested),
+		"descriptors":        make([]byte, 1<<20),
 	} {
 		var r Reader
 		allocs := testing.AllocsPerRun(1, func() {
