@@ -99,7 +99,9 @@ func (a *Admin) ownMessages(ctx context.Context, q api.MessageQuery) (api.Messag
 	if err = cmp.Or(err, decodePlace(q.After, &place)); err != nil {
 		return page, err
 	}
-	filter.Doubtful = q.InDoubt
+	if filter.Doubtful = q.InDoubt; q.Limit < 0 { // another engine's call has not passed the API's checks
+		return page, errors.New("`limit` is negative")
+	}
 	place, err = a.Engine.Survey(ctx, q.Point, filter, place, func(found []engine.Found) int {
 		used := min(len(found), cmp.Or(q.Limit, defaultPageSize)-len(page.Messages))
 		for i := range used {

@@ -89,6 +89,9 @@ func (a *Admin) statusFor(ctx context.Context, q api.StatusQuery) api.Status {
 	clocks := a.Peers.Clocks()
 	for _, part := range parts {
 		own := &part.out.Status
+		if part.err == nil && len(own.Engines) == 0 {
+			part.err = errors.New("its answer does not describe it")
+		}
 		if part.err != nil {
 			if u, ok := errors.AsType[unreachable](part.err); ok {
 				part.err = u.cause
