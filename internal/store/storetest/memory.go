@@ -4,6 +4,7 @@ package storetest
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -11,6 +12,9 @@ import (
 
 	"busway/internal/store"
 )
+
+// ErrNotSetOnce is the error for a misuse of DeleteOnce, which the real stores do not notice.
+var ErrNotSetOnce = errors.New("was not set exactly once")
 
 // Memory implements store.Store for one goroutine. The zero value is empty. It refuses a batch that misuses DeleteOnce.
 type Memory struct{ cells map[string]cell }
@@ -46,7 +50,7 @@ func (m *Memory) Commit(_ context.Context, batch *store.Batch) error {
 			m.cells[key] = cell{slices.Concat(op.Value, op.Rest), found}
 		case store.OpDeleteOnce:
 			if !found || old.rewritten {
-				return fmt.Errorf("key %x was not set exactly once", key)
+				return fmt.Errorf("key %x %w", key, ErrNotSetOnce)
 			}
 			delete(m.cells, key)
 		case store.OpDelete:
