@@ -2,7 +2,6 @@ package rig
 
 import (
 	"errors"
-	"os"
 	"strings"
 	"testing"
 
@@ -12,12 +11,12 @@ import (
 // Database is the empty database that Postgres makes.
 const Database = "bus"
 
-// Postgres starts a server for one test. It skips the test if none is installed, since only CI must have one.
+// Postgres starts a server for one test. It skips the test if none is installed.
 func Postgres(t testing.TB) *postgres.Server {
 	t.Helper()
 	server, err := postgres.New(t.Context(), "", FreeAddress(t))
-	if errors.Is(err, postgres.ErrMissing) && os.Getenv("CI") != "true" {
-		t.Skip(err)
+	if errors.Is(err, postgres.ErrMissing) {
+		Lacking(t, "%v", err)
 	} else if err != nil {
 		t.Fatal(err)
 	}

@@ -62,7 +62,12 @@ func (r *Rig) launch(name string) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := p.cmd.Start(); err != nil {
+	if r.Place != nil {
+		err = r.Place(name, p.cmd.Start)
+	} else {
+		err = p.cmd.Start()
+	}
+	if err != nil {
 		return nil, err
 	}
 	go func() {
@@ -76,6 +81,22 @@ func (r *Rig) launch(name string) (*process, error) {
 		close(p.exited)
 	}()
 	return p, nil
+}
+
+// PID returns the process ID of a running engine.
+func (r *Rig) PID(engine string) int { return r.running[engine].cmd.Process.Pid }
+
+// CheckAlive ends the test if an engine has exited by itself.
+func (r *Rig) CheckAlive() {
+	r.t.Helper()
+	for name, p := range r.running {
+		select {
+		case <-p.exited:
+			delete(r.running, name)
+			r.t.Fatalf("%s has ended by itself, with %v", name, p.cmd.ProcessState)
+		default:
+		}
+	}
 }
 
 // Kill is kill -9. It fails the test if the engine had already exited.

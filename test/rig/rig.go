@@ -15,6 +15,8 @@ import (
 type Rig struct {
 	File string // the bus file, on free ports
 	Data string // the folder of the stores
+	// Place, if it is set, calls start on a thread whose namespaces the engine is to have.
+	Place func(engine string, start func() error) error
 
 	t       testing.TB
 	logs    string
