@@ -64,8 +64,12 @@ type repair struct {
 	do  func()
 }
 
-func (r *round) later(do func()) {
-	r.repairs = append(r.repairs, repair{time.Now().Add(r.upTo(min(r.length/2, 12*time.Second))), do})
+func (r *round) longestFault() time.Duration { return min(r.length/2, 12*time.Second) }
+
+func (r *round) later(do func()) { r.after(r.upTo(r.longestFault()), do) }
+
+func (r *round) after(d time.Duration, do func()) {
+	r.repairs = append(r.repairs, repair{time.Now().Add(d), do})
 	slices.SortStableFunc(r.repairs, func(a, b repair) int { return a.due.Compare(b.due) })
 }
 
@@ -112,7 +116,11 @@ func (r *round) harmPath(what string, percent int, verdict string, bothWays bool
 	if bothWays {
 		undos = append(undos, a.harm(b, percent, verdict))
 	}
-	r.later(func() {
+	lasts := r.upTo(r.longestFault())
+	if percent < 100 { // a short spell might lose nothing
+		lasts = r.longestFault()
+	}
+	r.after(lasts, func() {
 		for _, undo := range undos {
 			undo()
 		}

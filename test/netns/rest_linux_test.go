@@ -13,12 +13,12 @@ import (
 
 // connected says which engine or link is not yet running, after starting a link that was left stopped.
 func (r *round) connected() error {
+	var down []error
 	for _, e := range r.plan.Engines {
 		status, err := r.operator.status(r.Admin(e.Name))
 		if err != nil {
 			return err
 		}
-		var down []error
 		for _, l := range status.Links {
 			if l.State == api.StateStopped && strings.Contains(l.Reason, "operator") {
 				r.actOnLink(l.Gateway, l.Bus, api.LinkStart)
@@ -27,11 +27,8 @@ func (r *round) connected() error {
 				down = append(down, fmt.Errorf("%s has the link %+v", e.Name, l))
 			}
 		}
-		if err := errors.Join(down...); err != nil {
-			return err
-		}
 	}
-	return nil
+	return errors.Join(down...)
 }
 
 // drained says what still waits. Engines answer at different times, and a message could slip between their answers, so
