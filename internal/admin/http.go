@@ -40,7 +40,7 @@ func (a *Admin) Handler() http.Handler {
 	open, health := http.NewServeMux(), a.health()
 	open.HandleFunc("GET /healthz", health.serveLive)
 	open.HandleFunc("GET /readyz", health.serveReady)
-	open.Handle("/", a.authorised(mux))
+	open.Handle("/", a.authorised(inTurns(mux)))
 	return guard(open)
 }
 

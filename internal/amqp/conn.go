@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"busway/internal/amqp/wire"
+	"busway/internal/budget"
 )
 
 // A Conn is a connection whose handshake is done.
@@ -18,7 +19,8 @@ type Conn struct {
 	idleTimeout time.Duration
 	frameSize   int // the largest frame that we send
 
-	in input
+	account *budget.Account
+	in      input
 
 	wake     chan struct{} // the writer has work
 	taken    chan struct{} // the writer took the pending output
@@ -46,7 +48,7 @@ type Conn struct {
 
 func newConn(nc net.Conn, cfg *Config) *Conn {
 	advertised := (cfg.IdleTimeout/2 + time.Millisecond - 1).Milliseconds()
-	return &Conn{
+	c := &Conn{
 		nc:          nc,
 		in:          input{nc: nc},
 		idleTimeout: cfg.IdleTimeout,
@@ -67,6 +69,12 @@ func newConn(nc net.Conn, cfg *Config) *Conn {
 			Properties:          cfg.Properties,
 		},
 	}
+	c.mu.Lock() // an eviction may come at once
+	defer c.mu.Unlock()
+	c.account = cfg.Budget.Open(c.evict)
+	c.in.charge.Account, c.outputCharge.Account = c.account, c.account
+	c.account.Add(connectionCost)
+	return c
 }
 
 // Peer returns the peer's open frame, which the caller must not change.
@@ -129,6 +137,7 @@ func (c *Conn) run() {
 		c.silence()
 		c.dropTimer.Stop()
 	})
+	c.account.Close()
 	close(c.finished)
 }
 

@@ -32,12 +32,13 @@ func unattached(frame string, handle uint32) *wire.Error {
 	return wire.Errorf(wire.CondUnattachedHandle, "%s for handle %d, which is not attached", frame, handle)
 }
 
-func (s *Session) onDetach(p *wire.Detach) *wire.Error {
+func (s *Session) onDetach(p *wire.Detach, size int) *wire.Error {
 	l := s.byHandle[p.Handle]
 	if l == nil {
 		return unattached("detach", p.Handle)
 	}
 	delete(s.byHandle, p.Handle)
+	l.charge.Add(size)
 	// A link that awaits Accept or Refuse must be answered before it can be detached.
 	if l.peerDetach = p; l.attachSent {
 		l.peerDetached()

@@ -18,8 +18,8 @@ type Handler interface {
 
 // A Throttler is a Handler that pushes back on its peer.
 type Throttler interface {
-	// Throttle is called before each read, without the mutex, and may block until
-	// done is closed. Heartbeats go on, and the idle timeout does not run.
+	// Throttle is called before each read and after a large one, without the mutex, and may block
+	// until done is closed. Heartbeats go on, and the idle timeout does not run.
 	Throttle(done <-chan struct{})
 }
 

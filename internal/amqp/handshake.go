@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"busway/internal/amqp/wire"
+	"busway/internal/budget"
 )
 
 // Config is what one side brings to a connection.
@@ -16,6 +17,8 @@ type Config struct {
 	ContainerID string
 	// IdleTimeout is how long the peer may be silent; half of it is advertised. Zero is no limit.
 	IdleTimeout time.Duration
+	// Budget is what the connection's memory comes from; nil is no limit.
+	Budget *budget.Pool
 	// These go in our open frame. On an accepted connection, Conn.Offer can replace them.
 	OfferedCapabilities wire.Symbols
 	DesiredCapabilities wire.Symbols
@@ -24,6 +27,9 @@ type Config struct {
 	// Authenticate is used by Accept; nil admits everyone. The user is empty for
 	// a peer that chose ANONYMOUS or EXTERNAL, or skipped SASL, and only then.
 	Authenticate func(user, password string) error
+	// Admit is called by Accept after Authenticate, with an error if Budget has no room for one more connection. Only a
+	// peer that it admits may put off its open. Nil admits everyone.
+	Admit func(noRoom error) bool
 	// NoPasswords keeps Accept from offering PLAIN.
 	NoPasswords bool
 	// Certified says that the client has shown a certificate, so that EXTERNAL is offered, or chosen. Whose it is, and
@@ -53,8 +59,7 @@ func Accept(nc net.Conn, cfg Config) (*Conn, error) {
 	c.openOwed = true
 	denied, err := c.accept(&cfg)
 	if err != nil {
-		_ = nc.Close()
-		return nil, fmt.Errorf("AMQP handshake: %w", err)
+		return nil, c.abandon(err)
 	}
 	if denied != nil {
 		refusal := wire.Errorf(wire.CondUnauthorizedAccess, "a user name and password are needed: connect with SASL PLAIN")
@@ -79,13 +84,13 @@ func (c *Conn) accept(cfg *Config) (denied, err error) {
 		if err := c.serveSASL(cfg, deadline); err != nil {
 			return nil, err
 		}
-		deadline = time.Now().Add(OpenTimeout)
+		deadline = c.openDeadline(cfg, deadline)
 		if header, err = c.in.header(deadline); err != nil {
 			return nil, err
 		}
 	case wire.HeaderAMQP:
 		if denied = cfg.authenticate("", ""); denied == nil {
-			deadline = time.Now().Add(OpenTimeout)
+			deadline = c.openDeadline(cfg, deadline)
 		}
 	}
 	err = c.writeNow([]byte(wire.HeaderAMQP))
@@ -102,6 +107,13 @@ func (c *Conn) accept(cfg *Config) (denied, err error) {
 	return denied, err
 }
 
+func (c *Conn) openDeadline(cfg *Config, strangers time.Time) time.Time {
+	if cfg.Admit != nil && !cfg.Admit(c.account.Welcome(connectionCost+idleBuffer)) {
+		return strangers
+	}
+	return time.Now().Add(OpenTimeout)
+}
+
 // Connect does the client's side of the handshake, up to the peer's open. If the
 // peer refuses, the error wraps a *wire.Error. On an error, nc is closed.
 func Connect(ctx context.Context, nc net.Conn, cfg Config) (*Conn, error) {
@@ -112,10 +124,16 @@ func Connect(ctx context.Context, nc net.Conn, cfg Config) (*Conn, error) {
 		err = context.Cause(ctx)
 	}
 	if err != nil {
-		_ = nc.Close()
-		return nil, fmt.Errorf("AMQP handshake: %w", err)
+		return nil, c.abandon(err)
 	}
 	return c, nil
+}
+
+// abandon ends a connection whose handshake has failed.
+func (c *Conn) abandon(err error) error {
+	_ = c.nc.Close()
+	c.account.Close()
+	return fmt.Errorf("AMQP handshake: %w", err)
 }
 
 func (c *Conn) connect(cfg *Config) error {

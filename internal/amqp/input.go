@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"busway/internal/amqp/wire"
+	"busway/internal/budget"
 )
 
 // input is the read buffer. Only the reading goroutine uses it.
@@ -16,6 +17,7 @@ type input struct {
 	r, w int // buf[r:w] is unread
 	// busyUntil is when a grown buffer is given back, unless a large read comes first.
 	busyUntil time.Time
+	charge    budget.Charge // for buf
 }
 
 func (in *input) unread() []byte { return in.buf[in.r:in.w] }
@@ -23,10 +25,17 @@ func (in *input) unread() []byte { return in.buf[in.r:in.w] }
 // fill reads once, into a buffer with room for need unread bytes. A zero deadline is none.
 func (in *input) fill(need int, deadline time.Time) error {
 	size := max(len(in.buf), idleBuffer)
-	if in.w == size {
+	if in.charge.Account.Tight() {
+		size = max(min(size, tightBuffer), len(in.unread()))
+	} else if in.w == size {
 		size = min(4*size, maxReadBuffer)
 	}
-	in.resize(max(size, need))
+	if size = max(size, need); size > max(len(in.buf), tightBuffer) {
+		if err := in.charge.Account.AwaitRoom(); err != nil {
+			return err
+		}
+	}
+	in.resize(size)
 	for {
 		wakeAt := deadline
 		lingering := !in.busyUntil.IsZero() && (deadline.IsZero() || in.busyUntil.Before(deadline))
@@ -56,6 +65,7 @@ func (in *input) fill(need int, deadline time.Time) error {
 func (in *input) resize(size int) {
 	unread := in.unread()
 	if size != len(in.buf) {
+		in.charge.Set(size)
 		in.buf = make([]byte, size)
 		in.busyUntil = time.Now().Add(bufferLinger)
 		if size == idleBuffer {
@@ -95,18 +105,19 @@ func (in *input) expect(frameType byte, descriptor uint64, p wire.Performative, 
 		}
 		in.r += size
 		if len(f.Body) > 0 {
-			return decodeExpected(f, frameType, descriptor, p)
+			return in.decodeExpected(f, frameType, descriptor, p)
 		}
 	}
 }
 
-func decodeExpected(f wire.Frame, frameType byte, descriptor uint64, p wire.Performative) error {
-	r := wire.NewReader(f.Body)
+func (in *input) decodeExpected(f wire.Frame, frameType byte, descriptor uint64, p wire.Performative) error {
+	r := wire.NewFrameReader(f.Body)
 	got := r.Descriptor()
 	if f.Type == frameType && got == descriptor {
 		if bad := decode(&r, p); bad != nil {
 			return bad
 		}
+		in.charge.Account.Add(decodedSize(&r)) // the open is kept
 		return nil
 	}
 	var closing wire.Close

@@ -7,6 +7,8 @@ const (
 	MaxFrameSize = 256 << 10
 	// MaxHandshakeFrameSize is the largest SASL or open frame, in bytes, that is accepted.
 	MaxHandshakeFrameSize = 32 << 10
+	// MaxTransactionID is the longest ID of a transaction, in bytes (4.5.4).
+	MaxTransactionID = 32
 	// MaxSessions is how many sessions a connection may have. A peer that begins more is disconnected.
 	MaxSessions = 4096
 	// MaxLinks is how many links a connection may have. Further ones are refused.
@@ -17,9 +19,9 @@ const (
 	// does not read. Past it we stop reading too, and disconnect if that outlasts the idle timeout.
 	MaxPendingOutput = 1 << 20
 
-	// HandshakeTimeout bounds the protocol header and SASL, and all of Connect.
+	// HandshakeTimeout bounds the protocol header and SASL, a stranger's open, and all of Connect.
 	HandshakeTimeout = 15 * time.Second
-	// OpenTimeout bounds the wait for an authenticated peer's open. It is long because
+	// OpenTimeout bounds the wait for the open of a peer that Config.Admit has let in. It is long because
 	// Qpid JMS holds the open back until a pooled connection is first used.
 	OpenTimeout = 24 * time.Hour
 	// CloseTimeout is how long the socket may outlive our close frame.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"busway/internal/amqp/wire"
+	"busway/internal/budget"
 )
 
 // A Link carries messages in one direction (2.6). Its methods need the connection's mutex.
@@ -14,6 +15,7 @@ type Link struct {
 	role    wire.Role // ours
 	handle  uint32
 	peer    *wire.Attach
+	charge  budget.Charge
 
 	attachSent bool
 	// detach is ours, once decided. It waits for holds and queued transfers.
@@ -52,18 +54,20 @@ func (l *Link) live() bool {
 }
 
 func (s *Session) newLink(name string, role wire.Role) (*Link, *wire.Error) {
-	l := &Link{session: s, name: name, role: role}
+	l := &Link{session: s, name: name, role: role, charge: budget.Charge{Account: s.conn.account}}
 	var ok bool
 	if l.handle, ok = s.links.add(l, s.peerHandleMax); !ok {
 		return nil, wire.Errorf(wire.CondResourceLimitExceeded, "the peer's handle-max of %d allows no more links", s.peerHandleMax)
 	}
 	s.conn.links++
+	l.charge.Set(linkCost)
 	return l, nil
 }
 
 func (l *Link) free() {
 	if l.session.links.remove(l.handle, l) {
 		l.session.conn.links--
+		l.charge.Set(0)
 	}
 }
 
@@ -101,7 +105,7 @@ func (l *Link) sendAttach(a *wire.Attach) {
 	l.session.send(a)
 }
 
-func (s *Session) onAttach(a *wire.Attach) *wire.Error {
+func (s *Session) onAttach(a *wire.Attach, size int) *wire.Error {
 	if s.byHandle[a.Handle] != nil {
 		return wire.Errorf(wire.CondHandleInUse, "attach with handle %d, which is in use", a.Handle)
 	}
@@ -121,13 +125,16 @@ func (s *Session) onAttach(a *wire.Attach) *wire.Error {
 	if l.role == wire.Receiver {
 		l.deliveryCount = a.InitialDeliveryCount
 	}
-	switch {
+	noRoom := s.conn.account.Afford(size)
+	switch l.charge.Add(size); {
 	case l.attachSent:
 		if l.live() && !isRefusal(a) {
 			l.handler.Attached(l)
 		}
 	case s.conn.links > MaxLinks:
 		l.Refuse(tooManyLinks())
+	case noRoom != nil:
+		l.Refuse(exhausted(noRoom))
 	default:
 		s.conn.handler.Attach(l)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"busway/internal/amqp/wire"
+	"busway/internal/budget"
 )
 
 // readLoop returns nil once the peer has closed or timed out, and otherwise the socket's error.
@@ -33,8 +34,15 @@ func (c *Conn) readLoop() error {
 		if err := c.in.fill(need, deadline); errors.Is(err, os.ErrDeadlineExceeded) {
 			c.giveUp("idle timeout: the peer has sent nothing for %v")
 			return nil
+		} else if errors.Is(err, budget.ErrExhausted) {
+			c.evict(err)
+			return c.discardInput()
 		} else if err != nil {
 			return err
+		}
+		// Any number of connections may have been waiting in their reads, and would all bring their work at once.
+		if throttler != nil && len(c.in.unread()) > tightBuffer {
+			throttler.Throttle(c.done)
 		}
 	}
 }
@@ -46,7 +54,7 @@ func (c *Conn) giveUp(format string) {
 // discardInput reads until the socket ends. Closing it with input unread would
 // reset it, and the peer might never see our close frame.
 func (c *Conn) discardInput() error {
-	for {
+	for c.in.buf = nil; ; {
 		c.in.r, c.in.w = 0, 0
 		if err := c.in.fill(0, time.Time{}); err != nil {
 			return err
@@ -98,6 +106,7 @@ func (c *Conn) readBatch() (need int, err *wire.Error) {
 		c.runScheduled()
 	}
 	c.finishCallbacks()
+	c.chargeOutput()
 	c.backlogged.Store(len(c.out)-c.transferBytes > MaxPendingOutput)
 	return need, err
 }
@@ -112,6 +121,7 @@ func decode(r *wire.Reader, p wire.Performative) *wire.Error {
 	if p.Decode(&cold); cold.Err() != nil {
 		return malformed(&cold, "performative")
 	}
+	*r = cold
 	return nil
 }
 
@@ -120,7 +130,7 @@ func (c *Conn) onFrame(f wire.Frame) *wire.Error {
 	if f.Type != wire.FrameAMQP {
 		return wire.Errorf(wire.CondFramingError, "frame of type %d after the handshake", f.Type)
 	}
-	r := wire.NewReader(f.Body)
+	r := wire.NewFrameReader(f.Body)
 	descriptor := r.Descriptor()
 	switch {
 	case r.Err() != nil:
@@ -178,13 +188,13 @@ func (s *Session) onFrame(descriptor uint64, r *wire.Reader) *wire.Error {
 		if p.Decode(r); r.Err() != nil {
 			return malformed(r, "attach")
 		}
-		return s.onAttach(&p)
+		return s.onAttach(&p, decodedSize(r))
 	case wire.DescDetach:
 		var p wire.Detach
 		if p.Decode(r); r.Err() != nil {
 			return malformed(r, "detach")
 		}
-		return s.onDetach(&p)
+		return s.onDetach(&p, decodedSize(r))
 	case wire.DescEnd:
 		var p wire.End
 		if p.Decode(r); r.Err() != nil {

@@ -24,6 +24,8 @@ func (s *Session) onTransfer(t *wire.Transfer, payload []byte) *wire.Error {
 		return unattached("transfer", t.Handle)
 	case l.role != wire.Receiver:
 		return wire.Errorf(wire.CondNotAllowed, "transfer from the receiving end of link %q", l.name)
+	case len(t.State.TxnID) > MaxTransactionID:
+		return wire.Errorf(wire.CondInvalidField, "a transaction's ID may take at most %d bytes", MaxTransactionID)
 	case l.detach != nil:
 		return nil // it was sent before the peer saw our detach
 	case !l.receiving && !t.DeliveryID.Set:
@@ -63,7 +65,7 @@ func (l *Link) onTransfer(t *wire.Transfer, payload []byte) *wire.Error {
 	if state.TxnID == nil && state.Outcome == wire.NoOutcome {
 		state = l.state
 	} else if l.receiving {
-		l.state = state.Clone()
+		l.state = wire.State{Outcome: state.Outcome, TxnID: state.TxnID}.Clone()
 	}
 	l.handler.Transfer(l, Fragment{
 		ID: l.id, First: first, More: l.receiving, Settled: l.settled, Aborted: t.Aborted, State: state, Payload: payload,

@@ -34,6 +34,7 @@ type queuedSend struct {
 	link    *Link
 	options SendOptions
 	payload []byte
+	size    int // of the payload, before any of it was sent
 }
 
 // Room returns how many bytes Send should be given before the next Pump. It is
@@ -43,7 +44,7 @@ func (l *Link) Room() int {
 	if !l.live() || c.silent || l.session.peerWindow == 0 {
 		return 0
 	}
-	return max(OutputHighWater-len(c.out), 0)
+	return max(c.highWater()-len(c.out), 0)
 }
 
 // Writable reports whether there is any Room.
@@ -70,7 +71,9 @@ func (l *Link) Send(o SendOptions, parts ...[]byte) {
 	p := newPayload(parts)
 	if s := l.session; !s.sendTransfers(l, &o, &p) {
 		o.State = o.State.Clone()
-		s.queue = append(s.queue, queuedSend{l, o, p.appendTo(make([]byte, 0, p.left), p.left)})
+		size := p.left
+		s.queue = append(s.queue, queuedSend{l, o, p.appendTo(make([]byte, 0, size), size), size})
+		s.conn.queuedBytes += size
 		l.queued++
 	}
 	if l.flowOwed {
@@ -119,6 +122,7 @@ func (s *Session) sendQueued() {
 			return
 		}
 		l := q.link
+		s.conn.queuedBytes -= q.size
 		*q, s.queue = queuedSend{}, s.queue[1:]
 		l.queued--
 		l.sendOwed()
@@ -131,6 +135,7 @@ func (s *Session) dropQueued(match func(*Link) bool) {
 			return false
 		}
 		q.link.queued--
+		s.conn.queuedBytes -= q.size
 		return true
 	})
 }

@@ -48,6 +48,7 @@ func (c *Conn) newSession() (*Session, *wire.Error) {
 		return nil, wire.Errorf(wire.CondResourceLimitExceeded, "this connection may have at most %d sessions", limit+1)
 	}
 	s.channel = uint16(channel)
+	c.account.Add(sessionCost)
 	return s, nil
 }
 
@@ -141,7 +142,9 @@ func (s *Session) answerEnd() {
 		return
 	}
 	s.sendEnd(s.holds.err)
-	s.conn.sessions.remove(uint32(s.channel), s)
+	if s.conn.sessions.remove(uint32(s.channel), s) {
+		s.conn.account.Add(-sessionCost)
+	}
 }
 
 func (s *Session) sendEnd(err *wire.Error) {

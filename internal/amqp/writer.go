@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"busway/internal/amqp/wire"
+	"busway/internal/budget"
 )
 
 // output is what waits for the writer.
@@ -15,6 +16,10 @@ type output struct {
 	transferBytes int
 	backlogged    atomic.Bool
 	accepted      acceptedRange
+
+	spareSize    int // the capacity of the writer's own buffer
+	queuedBytes  int // in the queues of sessions
+	outputCharge budget.Charge
 }
 
 // beginFrame starts a frame in c.out, behind any accepted deliveries that were
@@ -96,10 +101,22 @@ func (w *writer) take() (last bool) {
 	if len(w.out) > 0 {
 		w.out, w.spare, w.transferBytes = w.spare, w.out, 0
 	}
-	if w.backlogged.Swap(false) {
+	if w.account.Tight() {
+		w.out, w.spare = withoutSlack(w.out), withoutSlack(w.spare)
+	}
+	w.spareSize = cap(w.spare)
+	if w.chargeOutput(); w.backlogged.Swap(false) {
 		signal(w.taken)
 	}
 	return w.silent
+}
+
+// withoutSlack drops a buffer that has grown, if it is empty.
+func withoutSlack(b []byte) []byte {
+	if len(b) == 0 && cap(b) > idleBuffer {
+		return nil
+	}
+	return b
 }
 
 func (w *writer) write() (ok bool) {
@@ -145,7 +162,8 @@ func (w *writer) trim() {
 		w.linger.Reset(bufferLinger)
 		return
 	}
-	w.out, w.spare, w.lingering = nil, nil, false
+	w.out, w.spare, w.spareSize, w.lingering = nil, nil, 0, false
+	w.chargeOutput()
 	for s := range w.sessions.all {
 		s.unsettled.trim()
 	}

@@ -29,6 +29,12 @@ func userOf(party *auth.Party, e *engine.Engine) (string, error) {
 	return user, e.Bus().May(user, topology.Connector)
 }
 
+// MayConnect reports whether a party would be let in as an application.
+func MayConnect(party *auth.Party, e *engine.Engine) bool {
+	_, err := userOf(party, e)
+	return err == nil
+}
+
 // recheck ends the connection, or those of its links, that the bus file in force would not let start.
 func (c *connection) recheck() {
 	switch user, err := userOf(c.party, c.engine); {

@@ -4,10 +4,12 @@ package app
 
 import (
 	"context"
+	"sync/atomic"
 
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
 	"busway/internal/auth"
+	"busway/internal/budget"
 	"busway/internal/engine"
 	"busway/internal/message"
 	"busway/internal/point"
@@ -22,7 +24,7 @@ var capabilities = wire.Symbols{"ANONYMOUS-RELAY", "DELAYED_DELIVERY", "SHARED-S
 // Serve serves an application's connection until it ends, and returns why. Whoever ends ctx closes the connection.
 func Serve(ctx context.Context, conn *amqp.Conn, e *engine.Engine, guard *auth.Guard, party *auth.Party) error {
 	c := &connection{conn: conn, engine: e, guard: guard, party: party, watch: engine.Watch{Wake: conn.Wake},
-		starved: map[*producer]bool{}, rights: map[*amqp.Link]func() error{}}
+		starved: map[*producer]bool{}, rights: map[*amqp.Link]func() error{}, charge: budget.Charge{Account: conn.Account()}}
 	var err error
 	if c.user, err = userOf(party, e); err != nil {
 		conn.Refuse(amqpError(c.refused(err)))
@@ -87,6 +89,12 @@ type connection struct {
 	temporaries  map[string]*temporary
 	scratch      []byte
 	time         int64 // of the batch under way, or 0
+
+	charge    budget.Charge
+	waiting   int // messages that wait for room
+	refusals  int // that have yet to be sent
+	consumers int
+	stalled   atomic.Bool // it has messages that wait for room, and no consumer
 
 	draining                 bool // the engine is, as of the last visit
 	drainingSince, lastHeard int64
@@ -159,9 +167,6 @@ func (c *connection) SessionEnded(s *amqp.Session, _ amqp.Ending) {
 // ConnEnded implements amqp.EndWatcher. The client ID is free before the close is answered.
 func (c *connection) ConnEnded(amqp.Ending) { c.engine.Do(func() { c.engine.Disconnect(c.client) }) }
 
-// Throttle implements amqp.Throttler.
-func (c *connection) Throttle(done <-chan struct{}) { c.engine.Throttle(done) }
-
 // BatchEnd implements amqp.Handler.
 func (c *connection) BatchEnd() {
 	if len(c.sends)+len(c.settlements)+len(c.tails)+len(c.busy) > 0 {
@@ -169,6 +174,7 @@ func (c *connection) BatchEnd() {
 		c.lastHeard = c.now()
 	}
 	c.time = 0
+	c.recharge()
 }
 
 // Pump implements amqp.Handler.
@@ -190,6 +196,7 @@ func (c *connection) Pump() {
 		}
 	}
 	c.leaveIfDraining()
+	c.recharge()
 	c.time = 0
 	clear(c.busy[len(left):])
 	if c.busy = left; len(left) > 1 {

@@ -6,6 +6,7 @@ import (
 
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
+	"busway/internal/budget"
 	"busway/internal/engine"
 	"busway/internal/point"
 	"busway/internal/remote"
@@ -32,12 +33,14 @@ type consumer struct {
 	deliveries []point.Delivery
 	sent       int
 	chunk      int // which piece of the next is due: 0 for its start, then 1 for its first chunk
+	weight     int // of those deliveries
+	charge     budget.Charge
 }
 
 func (c *connection) attachConsumer(l *amqp.Link) (err error) {
-	r := &consumer{link: link{Link: l, c: c}, presettled: l.Peer().SenderSettleMode == wire.SendSettled}
+	r := &consumer{link: link{Link: l, c: c}, presettled: l.Peer().SenderSettleMode == wire.SendSettled, charge: budget.Charge{Account: c.charge.Account}}
 	if source := l.Peer().Source; source != nil {
-		if r.node, err = c.newNode(source.Address, source.Dynamic, source.Capabilities); err != nil {
+		if r.node, err = c.newNode(l, source.Address, source.Dynamic, source.Capabilities); err != nil {
 			return err
 		}
 	}
@@ -54,6 +57,7 @@ func (c *connection) attachConsumer(l *amqp.Link) (err error) {
 		c.opening = map[*consumer]bool{}
 	}
 	c.opening[r] = true
+	c.consumers++
 	c.engine.Do(func() {
 		r.feed = c.engine.Open(request, c.waker(r), func(got remote.Spec, err error) {
 			c.post(func() { r.answer(got, err) })
@@ -183,6 +187,9 @@ func (r *consumer) visit(collect bool) {
 		var drained bool
 		r.deliveries, drained = r.feed.Collect(emptied(r.deliveries))
 		r.sent, r.drained, r.uncollected = 0, r.drained || drained, false
+		for i := range r.deliveries {
+			r.weight += int(r.deliveries[i].Weight)
+		}
 	} else {
 		r.uncollected = true
 	}
@@ -195,11 +202,20 @@ func (r *consumer) giveBack(n int) {
 		d := &r.deliveries[last]
 		r.feed.Settle(d.Ticket, point.Outcome{Verdict: point.Unwanted})
 		r.c.engine.Lists().ReleaseTail(d.Message.Tail)
+		r.weight -= int(d.Weight)
 		*d, r.deliveries = point.Delivery{}, r.deliveries[:last]
 	}
 }
 
+func (r *consumer) recharge() {
+	if r.sent == len(r.deliveries) && (r.ended || r.charge.Account.Tight()) {
+		r.deliveries, r.sent = nil, 0
+	}
+	r.charge.Set(r.weight + cap(r.deliveries)*point.DeliveryCost)
+}
+
 func (r *consumer) write() bool {
+	defer r.recharge()
 	if r.failure != nil {
 		r.Detach(true, amqpError(r.failure)) // closing, for go-amqp; a durable subscription stays
 		return false
@@ -221,6 +237,7 @@ func (r *consumer) write() bool {
 		if d.Message.Tail.ID != 0 {
 			r.c.tails = append(r.c.tails, d.Message.Tail)
 		}
+		r.weight -= int(d.Weight)
 		*d, r.sent, r.chunk = point.Delivery{}, r.sent+1, 0
 	}
 	if r.sent < len(r.deliveries) {
@@ -280,7 +297,8 @@ func (r *consumer) end(how point.Leaving, unsubscribe bool, done func(error)) {
 		r.giveBack(len(r.deliveries) - r.sent)
 		r.feed.Close(how, unsubscribe, done)
 	})
-	if r.temporary != nil {
+	r.recharge()
+	if c.consumers--; r.temporary != nil {
 		delete(r.temporary.consumers, r)
 	}
 	c.dropNode(&r.node)

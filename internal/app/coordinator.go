@@ -9,7 +9,7 @@ import (
 const (
 	coordinatorCredit = 256
 	// maxControlSize bounds a declare or a discharge, in bytes.
-	maxControlSize = 64 << 10
+	maxControlSize = 1 << 10
 )
 
 // A coordinator is a link on which an application declares and discharges transactions (AMQP 1.0, 4.2 and 4.3).

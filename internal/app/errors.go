@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"busway/internal/amqp/wire"
+	"busway/internal/budget"
 	"busway/internal/engine"
 	"busway/internal/topology"
 )
@@ -20,7 +21,7 @@ func amqpError(err error) *wire.Error {
 	switch {
 	case errors.Is(err, topology.ErrUnknownDestination), errors.Is(err, topology.ErrUnknownBus), errors.Is(err, topology.ErrBadAddress):
 		condition = wire.CondNotFound
-	case errors.Is(err, engine.ErrLimit), errors.Is(err, engine.ErrFull):
+	case errors.Is(err, engine.ErrLimit), errors.Is(err, engine.ErrFull), errors.Is(err, budget.ErrExhausted):
 		condition = wire.CondResourceLimitExceeded
 	case errors.Is(err, topology.ErrDenied):
 		condition = wire.CondUnauthorizedAccess

@@ -53,7 +53,7 @@ func (p *producer) Transfer(_ *amqp.Link, f amqp.Fragment) {
 	switch {
 	case err != nil:
 		p.c.tails = append(p.c.tails, s.Message.Tail)
-		p.refusals = append(p.refusals, refusal{f.ID, f.Settled, err})
+		p.refuse(&s, err)
 	case f.State.TxnID == nil:
 		p.lastSize = s.Message.Size()
 		p.c.sends = append(p.c.sends, s)
@@ -93,10 +93,13 @@ func (p *producer) gather(payload []byte) {
 		n := min(len(payload), in.capacity-len(in.buffer))
 		in.buffer, payload = append(in.buffer, payload[:n]...), payload[n:]
 	}
-	size := len(in.send.Message.Data) + len(in.buffer)
+	size := len(in.send.Message.Data) + cap(in.buffer)
 	p.c.buffered, in.charged = p.c.buffered+size-in.charged, size
 	if in.err == nil && p.c.buffered > MaxBuffered {
 		in.err = fmt.Errorf("%w: %d MiB from this connection are unfinished or wait for room", engine.ErrLimit, MaxBuffered>>20)
+	}
+	if in.err != nil {
+		in.send.Message.Data, in.buffer, p.c.buffered, in.charged = nil, nil, p.c.buffered-in.charged, 0
 	}
 }
 

@@ -20,6 +20,8 @@ const (
 	// whose copies are consumed before the store has to file them.
 	creditCopies    = 8192
 	minFanOutCredit = 16
+	// shortAddress is how many bytes of an anonymous producer's last address the cost of a link covers.
+	shortAddress = 256
 	// MaxBuffered is how many bytes of one connection's messages may be in memory while they are unfinished or wait
 	// for room. Further ones are rejected.
 	MaxBuffered = 32 << 20
@@ -35,6 +37,7 @@ type producer struct {
 	anonymous  bool
 	lastTo     string // anonymous: the address of route
 	lastTopic  bool
+	longestTo  int // the link has been charged for it
 
 	partial    *partial
 	shape      shape
@@ -80,7 +83,7 @@ func (c *connection) attachProducer(l *amqp.Link) (err error) {
 	p := &producer{link: link{Link: l, c: c}, anonymous: target.Address == "" && !target.Dynamic, lastSize: message.InlineSize}
 	p.retry.Run = c.waker(p)
 	if !p.anonymous {
-		if p.node, err = c.newNode(target.Address, target.Dynamic, target.Capabilities); err != nil {
+		if p.node, err = c.newNode(l, target.Address, target.Dynamic, target.Capabilities); err != nil {
 			return err
 		}
 		p.route = new(topology.Route)
@@ -120,6 +123,12 @@ func (p *producer) address(o *engine.Outgoing, w message.Wishes) (err error) {
 			if err != nil {
 				return err
 			}
+			if more := len(to) - max(p.longestTo, shortAddress); more > 0 {
+				if err := p.Charge(2 * more); err != nil {
+					return err
+				}
+				p.longestTo = len(to)
+			}
 			p.lastTo, p.lastTopic, p.route = to, w.ToTopic, &resolved
 		}
 	}
@@ -153,6 +162,7 @@ func (p *producer) offer(s *send) {
 	}
 	l.sends = append(l.sends, *s)
 	p.waiting++
+	p.c.waiting++
 	p.c.buffered += len(s.Message.Data)
 }
 
@@ -172,14 +182,20 @@ func (p *producer) try(s *send, retry *list.Task) bool {
 func (p *producer) finish(s *send, err error) {
 	p.c.engine.Lists().ReleaseTail(s.Message.Tail)
 	if err != nil {
-		p.refusals = append(p.refusals, refusal{s.id, s.settled, err})
+		p.refuse(s, err)
 	} else if s.Message.Level.Persistent() {
 		p.changed = p.c.engine.Pending()
 	}
 }
 
+func (p *producer) refuse(s *send, err error) {
+	p.refusals = append(p.refusals, refusal{s.id, s.settled, err})
+	p.c.refusals++
+}
+
 func (p *producer) leaveLine(l *line) {
 	p.waiting--
+	p.c.waiting--
 	p.c.buffered -= len(l.sends[0].Message.Data)
 	l.sends[0] = send{}
 	l.sends = l.sends[1:]
@@ -197,6 +213,9 @@ func (p *producer) visit(bool) {
 	}
 	// Credit cannot safely be taken back, so what it lets in must fit in the buffer if the point fills meanwhile.
 	fits := int64(MaxBuffered-p.c.buffered) / 2 / min(p.lastSize, message.InlineSize)
+	if p.c.charge.Account.Short() {
+		fits = min(fits, int64(minFanOutCredit-p.waiting))
+	}
 	if p.waiting == 0 {
 		fits = max(fits, 1)
 	}
@@ -229,7 +248,7 @@ func (p *producer) sendRefusals() {
 			p.Settle(r.id, wire.State{Outcome: wire.Rejected, Error: err})
 		}
 	}
-	p.refusals = nil
+	p.refusals, p.c.refusals = nil, p.c.refusals-len(p.refusals)
 }
 
 // Ended implements amqp.LinkHandler.

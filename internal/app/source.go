@@ -6,8 +6,10 @@ import (
 
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
+	"busway/internal/budget"
 	"busway/internal/engine"
 	"busway/internal/remote"
+	"busway/internal/selector"
 )
 
 // maxSubscriptionName bounds a subscription's name and its client ID, in bytes.
@@ -34,7 +36,7 @@ func (c *connection) requestOf(l *amqp.Link, n *node) (*engine.Request, error) {
 	if spec.User = c.user; capabilities.Has("global") {
 		spec.Subscription.Client = ""
 	}
-	request, err := c.engine.NewRequest(spec)
+	request, err := c.newRequest(l, spec)
 	switch named := err == nil && request.Subscription != (remote.SubscriptionName{}); {
 	case err != nil:
 		return nil, err
@@ -44,8 +46,21 @@ func (c *connection) requestOf(l *amqp.Link, n *node) (*engine.Request, error) {
 		return nil, fmt.Errorf("%w: only the connection that made the temporary destination %q may consume from it",
 			engine.ErrNotAllowed, request.Route.Destination)
 	}
-	request.Client, request.Consumer = c.client, fmt.Sprintf("%.100s at %s", c.client.ID, c.conn.RemoteAddr())
+	request.Client, request.Account, request.Consumer = c.client, c.charge.Account, fmt.Sprintf("%.100s at %s", c.client.ID, c.conn.RemoteAddr())
 	return request, nil
+}
+
+// newRequest charges for the most that a selector could take while it is parsed, and then the link for what it does.
+func (c *connection) newRequest(l *amqp.Link, spec remote.Spec) (*engine.Request, error) {
+	parsing := budget.Charge{Account: c.charge.Account}
+	if err := parsing.Take(selector.MaxSize(len(spec.Selector))); err != nil {
+		return nil, err
+	}
+	request, err := c.engine.NewRequest(spec)
+	if parsing.Set(0); err != nil {
+		return nil, err
+	}
+	return request, l.Charge(request.Size())
 }
 
 // readFilters goes by each filter's descriptor, since clients disagree on the keys. One that it does not know is

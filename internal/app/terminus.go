@@ -1,7 +1,9 @@
 package app
 
 import (
+	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
+	"busway/internal/engine"
 	"busway/internal/topology"
 )
 
@@ -20,9 +22,12 @@ type node struct {
 }
 
 // newNode reads a terminus, and makes the temporary destination that it asks for, if it does.
-func (c *connection) newNode(address string, dynamic bool, capabilities wire.Symbols) (n node, err error) {
+func (c *connection) newNode(l *amqp.Link, address string, dynamic bool, capabilities wire.Symbols) (n node, err error) {
 	if !dynamic {
 		return node{address: address, markedTopic: capabilities.Has("topic")}, nil
+	}
+	if err := l.Charge(engine.QueueCost); err != nil {
+		return n, err
 	}
 	var name string
 	if c.engine.Do(func() { name, err = c.engine.NewTemporary(capabilities.Has("temporary-topic")) }); err != nil {

@@ -7,7 +7,9 @@ import (
 
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
+	"busway/internal/budget"
 	"busway/internal/engine"
+	"busway/internal/point"
 )
 
 const (
@@ -18,6 +20,8 @@ const (
 	MaxTransacted = 128 << 20
 	// sendOverhead is what a message in a transaction counts for beyond its bytes.
 	sendOverhead = 256
+	// commitCopies is how often a transaction's messages are in memory while the store commits them, all at once.
+	commitCopies = 4
 )
 
 // A transaction is one that an application has declared, until its discharge is answered.
@@ -28,6 +32,8 @@ type transaction struct {
 	discharged  bool
 	bytes       int
 	accepted    int
+	charge      budget.Charge
+	tooLarge    error // why it takes no more messages
 	// sources is what it has consumed from.
 	sources map[*engine.Request]bool
 	// unsettled is deliveries that were accepted and left unsettled. A rollback leaves them with their consumer.
@@ -45,11 +51,14 @@ func (c *connection) declare(k *coordinator) wire.State {
 	if len(c.transactions) >= MaxTransactions {
 		return rejected(fmt.Errorf("%w: a connection may have %d open transactions", engine.ErrLimit, MaxTransactions))
 	}
+	if err := c.charge.Account.Afford(transactionCost); err != nil {
+		return rejected(err)
+	}
 	if c.transactions == nil {
 		c.transactions = map[string]*transaction{}
 	}
 	c.declared++
-	t := &transaction{id: strconv.FormatUint(c.declared, 36), coordinator: k}
+	t := &transaction{id: strconv.FormatUint(c.declared, 36), coordinator: k, charge: budget.Charge{Account: c.charge.Account}}
 	c.transactions[t.id] = t
 	return wire.State{Outcome: wire.Declared, TxnID: []byte(t.id)}
 }
@@ -69,13 +78,33 @@ func (c *connection) sendInTransaction(id []byte, o *engine.Outgoing, refusal er
 		return err
 	}
 	size := len(o.Message.Data) + sendOverhead
-	if refusal == nil && c.transacted+size > MaxTransacted {
-		refusal = fmt.Errorf("%w: a connection's open transactions may have sent %d MiB", engine.ErrLimit, MaxTransacted>>20)
+	if refusal == nil {
+		refusal = c.enlarge(t, size)
 	}
 	if t.Doom(refusal); refusal == nil {
 		t.Sends, t.bytes, c.transacted = append(t.Sends, *o), t.bytes+size, c.transacted+size
 	}
 	return refusal
+}
+
+// enlarge makes room in a transaction for a message. One that is too large can only roll back, and lets go of its sends.
+func (c *connection) enlarge(t *transaction, size int) error {
+	switch {
+	case t.tooLarge != nil:
+		return t.tooLarge
+	case c.transacted+size > MaxTransacted:
+		t.tooLarge = fmt.Errorf("%w: a connection's open transactions may have sent %d MiB", engine.ErrLimit, MaxTransacted>>20)
+	default:
+		if t.tooLarge = t.charge.Take(commitCopies * size); t.tooLarge == nil {
+			return nil
+		}
+	}
+	for i := range t.Sends {
+		c.tails = append(c.tails, t.Sends[i].Message.Tail)
+	}
+	t.charge.Add(-commitCopies * t.bytes)
+	t.Sends, t.bytes, c.transacted = nil, 0, c.transacted-t.bytes
+	return t.tooLarge
 }
 
 func (c *connection) acceptInTransaction(o *amqp.Outcome, s settlement) error {
@@ -86,6 +115,10 @@ func (c *connection) acceptInTransaction(o *amqp.Outcome, s settlement) error {
 	if t.accepted++; t.accepted > engine.MaxTransactionMessages {
 		t.Doom(fmt.Errorf("%w: a transaction may consume %d messages", engine.ErrLimit, engine.MaxTransactionMessages))
 		return fmt.Errorf("%w: its transaction has consumed too many messages", engine.ErrLimit)
+	}
+	if err := t.charge.Take(point.HeldCost); err != nil {
+		t.Doom(err)
+		return err
 	}
 	if t.sources == nil {
 		t.sources = map[*engine.Request]bool{}
@@ -139,7 +172,9 @@ func (c *connection) commit(t *transaction, answer func(wire.State)) {
 	for i := range t.Sends {
 		o := &t.Sends[i]
 		o.Mediated = o.Mediated || o.Route.Mediation != nil && slices.Contains(mediated, o.Route.Destination)
-		c.engine.Match(o, c.client)
+		if copies := c.engine.Match(o, c.client); copies > 1 {
+			t.Doom(t.charge.Take(copies * point.HeldCost))
+		}
 	}
 	done := c.later(func(err error) {
 		c.forget(t)
@@ -169,5 +204,6 @@ func (c *connection) rollBack(t *transaction, failed bool) {
 
 func (c *connection) forget(t *transaction) {
 	delete(c.transactions, t.id)
+	t.charge.Set(0)
 	c.transacted, t.bytes = c.transacted-t.bytes, 0
 }

@@ -48,6 +48,7 @@ An engine with a "store" may be run by several processes: one serves, and the ot
 			if os.Getenv("GOGC") == "" {
 				server.PaceCollector()
 			}
+			server.HeedMemoryCap(log)
 			group := &server.Group{World: server.RealWorld(log), DataDir: dataDir, Whole: len(engines) == 0 && listen+adminListen == ""}
 			hangUps := make(chan os.Signal, 1)
 			signal.Notify(hangUps, syscall.SIGHUP)

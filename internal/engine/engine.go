@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"busway/internal/budget"
 	"busway/internal/list"
 	"busway/internal/message"
 	"busway/internal/point"
@@ -33,6 +34,9 @@ type Config struct {
 // An Engine is one messaging engine. Its methods may only be called inside Do, except where they say otherwise.
 type Engine struct {
 	Config
+	// Budget is the memory for connections. It may be used anywhere.
+	Budget budget.Pool
+
 	bus      atomic.Pointer[topology.Bus] // it changes only inside Do
 	name     string                       // engine@bus
 	identity uint64                       // of the store
@@ -65,6 +69,7 @@ type Engine struct {
 	interests      map[string]map[uint64]*interest // by engine
 	namedElsewhere map[remote.SubscriptionName]*interest
 	directory      directory
+	durableSize    int64 // bytes that the durable subscriptions take
 	origins        origins
 
 	outbound       map[Peer]*Outbound

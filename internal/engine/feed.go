@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"busway/internal/budget"
 	"busway/internal/list"
 	"busway/internal/point"
 	"busway/internal/remote"
@@ -36,6 +37,8 @@ type Request struct {
 	remote.Spec
 	Route  topology.Route // unless it resumes a subscription
 	Client *Client        // nil if it is another engine's
+	// Account is charged for the messages that wait for the consumer, or that it holds.
+	Account *budget.Account
 
 	// Mediates is the external mediation whose point it consumes from, if any.
 	Mediates *topology.Mediation
@@ -128,7 +131,7 @@ func (e *Engine) openHere(r *Request, wake func(), ready func(remote.Spec, error
 
 func (f *localFeed) consume(q *point.Queue, r *Request, s *selector.Selector, wake func()) (err error) {
 	if f.consumer, err = q.Consume(s, r.Browse, wake); err == nil {
-		f.consumer.Label = r.Consumer
+		f.consumer.Label, f.consumer.Charge.Account = r.Consumer, r.Account
 	}
 	return err
 }

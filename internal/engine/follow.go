@@ -120,7 +120,7 @@ func (f *followingFeed) follow() {
 		f.fail(err)
 		return
 	default:
-		fresh.Client, f.request = r.Client, fresh
+		fresh.Client, fresh.Account, f.request = r.Client, r.Account, fresh
 	}
 	p, old := e.placeOf(f.request), f.current
 	if p.suspended == f.place.suspended && (p.suspended || p.destination == f.place.destination && slices.Equal(p.owners, f.place.owners)) {

@@ -60,6 +60,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		wakeTimers:     newSignal(),
 	}
 	e.bus.Store(cfg.Bus)
+	e.Budget.SetLimit(cfg.Self.MaxClientMemory)
 	e.journal = store.NewJournal(e.wakeCommitter.raise)
 	if err := store.Each(ctx, cfg.Store, store.Identity, e.readIdentity); err != nil {
 		return nil, err

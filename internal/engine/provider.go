@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"busway/internal/budget"
 	"busway/internal/message"
 	"busway/internal/point"
 	"busway/internal/remote"
@@ -22,6 +23,9 @@ const (
 
 // A Provider answers another engine's Requester, for one connection. What that engine holds comes back when it ends.
 type Provider struct {
+	// Account is charged for that engine's consumers.
+	Account *budget.Account
+
 	engine *Engine
 	client string // that engine
 	wake   func()
@@ -160,11 +164,16 @@ func (p *Provider) open(n *remote.Note) error {
 	if len(p.consumers) >= MaxRemoteConsumers {
 		err = fmt.Errorf("%w: %s already serves %d consumers on %s", ErrLimit, p.engine.Self.Name, MaxRemoteConsumers, p.client)
 	}
+	c := &servedConsumer{provider: p, id: n.Consumer, tickets: map[uint64]any{}, charge: budget.Charge{Account: p.Account}}
+	if err == nil {
+		if r.Account, err = p.Account, c.charge.Take(servedCost+r.Size()); err != nil {
+			err = fmt.Errorf("%w on %s: %w", ErrLimit, p.engine.Self.Name, err)
+		}
+	}
 	if err != nil {
 		p.answer(request, replyWith(err))
 		return nil
 	}
-	c := &servedConsumer{provider: p, id: n.Consumer, tickets: map[uint64]any{}}
 	p.consumers[c.id] = c
 	c.feed = p.engine.openHere(r, c.offer, func(spec remote.Spec, err error) {
 		reply := replyWith(err)

@@ -81,6 +81,11 @@ func (e *Engine) localQueue(route *topology.Route) (*point.Queue, error) {
 	if e.patternQueues() >= MaxPatternQueues {
 		return nil, fmt.Errorf("%w: %s already has %d queues from patterns in use", ErrLimit, e.Self.Name, MaxPatternQueues)
 	}
+	if route.Queue.Name != route.Destination {
+		if err := e.mayKeep(QueueCost); err != nil {
+			return nil, err
+		}
+	}
 	return e.queue(route.Destination), nil
 }
 
@@ -88,7 +93,7 @@ func (e *Engine) patternQueues() int { return len(e.queues) - e.declared }
 
 // forgetUnusedQueues makes room for new pattern queues. Until they are many, empty ones stay in the status.
 func (e *Engine) forgetUnusedQueues() {
-	if e.patternQueues() < MaxPatternQueues*3/4 {
+	if e.patternQueues() < MaxPatternQueues*3/4 && e.kept() < e.Budget.MaxKept()/8*7 {
 		return
 	}
 	for name, q := range e.queues {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"busway/internal/budget"
 	"busway/internal/message"
 	"busway/internal/point"
 	"busway/internal/remote"
@@ -29,7 +30,8 @@ type remoteFeed struct {
 	drain  uint64 // the number of the drain under way, or 0
 
 	buffer   []point.Delivery
-	readable store.Commit // when the tails in the buffer are
+	charge   budget.Charge // for the buffer
+	readable store.Commit  // when the tails in the buffer are
 	drained  bool
 	settled  bool // something has been since the last Flush
 	voided   bool // since the last Flush, a delivery was settled that its owner had taken back
@@ -49,7 +51,7 @@ type remoteTicket struct{ connection, delivery uint64 }
 
 func (r *Requester) open(request *Request, wake func(), ready func(remote.Spec, error)) *remoteFeed {
 	r.numbers++
-	f := &remoteFeed{requester: r, id: r.numbers, request: request, wake: wake, ready: ready}
+	f := &remoteFeed{requester: r, id: r.numbers, request: request, wake: wake, ready: ready, charge: budget.Charge{Account: request.Account}}
 	if r.feeds[f.id] = f; r.wake != nil {
 		f.start()
 	} else if r.unreachable {
@@ -166,6 +168,7 @@ func (f *remoteFeed) dropBuffer(keep int) {
 	keep = min(keep, len(f.buffer))
 	for i := range f.buffer[keep:] {
 		f.requester.engine.set.ReleaseTail(f.buffer[keep+i].Message.Tail)
+		f.charge.Add(-int(f.buffer[keep+i].Weight) - point.DeliveryCost)
 	}
 	f.buffer = slices.Delete(f.buffer, keep, len(f.buffer))
 }
@@ -183,7 +186,7 @@ func (f *remoteFeed) handle(n *remote.Note) error {
 	case (n.Kind == remote.Chunk) != (f.partial != nil):
 		return errors.New("a large message has too few or too many chunks")
 	case n.Kind == remote.Deliver:
-		d := point.Delivery{Message: *n.Message, Earlier: uint32(n.Count)}
+		d := point.Delivery{Message: *n.Message, Earlier: uint32(n.Count), Weight: int32(len(n.Message.Data))}
 		if n.Delivery != 0 {
 			d.Ticket = &remoteTicket{f.requester.connection, n.Delivery}
 		}
@@ -217,6 +220,7 @@ func (f *remoteFeed) arrive(d *point.Delivery) {
 		return
 	}
 	f.credit--
+	f.charge.Add(int(d.Weight) + point.DeliveryCost)
 	if f.buffer = append(f.buffer, *d); len(f.buffer) == 1 {
 		f.wake()
 	}
@@ -228,6 +232,7 @@ func (f *remoteFeed) Collect(spare []point.Delivery) (deliveries []point.Deliver
 	}
 	deliveries, drained = f.buffer, f.drained
 	f.buffer, f.drained = spare, false
+	f.charge.Set(0)
 	for i := range deliveries {
 		f.noteRead(deliveries[i].Message.Size())
 	}

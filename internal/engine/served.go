@@ -3,10 +3,14 @@ package engine
 import (
 	"math"
 
+	"busway/internal/budget"
 	"busway/internal/message"
 	"busway/internal/point"
 	"busway/internal/remote"
 )
+
+// servedCost is about how many bytes of memory an idle servedConsumer takes.
+const servedCost = 1024
 
 // A servedConsumer is the owner's end of a consumer on another engine.
 type servedConsumer struct {
@@ -15,6 +19,7 @@ type servedConsumer struct {
 	feed     *localFeed
 	tickets  map[uint64]any // by delivery
 	queued   bool           // it is in its provider's line
+	charge   budget.Charge
 
 	collected uint64 // deliveries, in all
 	unread    int64  // bytes that the other engine has, and its application has not taken
@@ -72,6 +77,7 @@ func (c *servedConsumer) close(how point.Leaving, unsubscribe bool, done func(er
 	}
 	c.deliveries, c.sent, c.drained = nil, 0, false
 	c.feed.Close(how, unsubscribe, done)
+	c.charge.Set(0)
 	delete(p.consumers, c.id)
 }
 

@@ -135,6 +135,11 @@ func (e *Engine) subscribe(r *Request) (*subscription, error) {
 	if len(e.subscriptions) >= MaxSubscriptions {
 		return nil, e.tooManySubscriptions()
 	}
+	if r.Subscription.Durable {
+		if err := e.mayKeep(r.Size()); err != nil {
+			return nil, err
+		}
+	}
 	s = &subscription{
 		storedSubscription: storedSubscription{Spec: r.Spec, ID: e.Random(), Space: r.Route.Destination, Topic: r.Route.Topic},
 		pattern:            r.pattern, selector: r.selector,
@@ -183,6 +188,7 @@ func (s *subscription) policy(space *topology.Queue) point.Policy {
 }
 
 func (e *Engine) addSubscription(s *subscription, space *topology.Queue) {
+	e.durableSize += s.keptSize()
 	s.queue, s.setAside = e.newQueue(s.queueName(), space, s.policy(space)), space.SetAside
 	if e.subscriptions[s.queueName()] = s; s.Subscription.Name != "" {
 		s.own = publisherOf(s.Subscription.Client)
@@ -233,6 +239,9 @@ func (s *subscription) whenKnown(f func()) {
 }
 
 func (e *Engine) unsubscribe(s *subscription) {
+	if !s.deleted {
+		e.durableSize -= s.keptSize()
+	}
 	s.deleted = true
 	s.queue.Delete()
 	delete(e.subscriptions, s.queueName())

@@ -93,6 +93,7 @@ func (e *Engine) tick() {
 		o.tick()
 	}
 	e.forgetUnusedQueues()
+	e.Budget.SetKept(e.kept())
 	e.set.Expire(e.Now())
 	e.set.History.Tick(e.Now())
 	e.askAboutPins("")

@@ -19,6 +19,15 @@ func bytesOf(e *Entry) int64 {
 	return int64(len(e.Message.Data) + len(e.Message.Route) + len(e.Message.Target))
 }
 
+// Weight returns the bytes that a copy of the entry's message would keep in memory, if the entry were paged out. The copies
+// of a publication divide theirs.
+func (e *Entry) Weight() int {
+	if e.copies != nil {
+		return int(bytesOf(e)) / *e.copies
+	}
+	return int(bytesOf(e))
+}
+
 func (m *memory) add(e *Entry) {
 	newest := m.root.older
 	e.older, e.newer = newest, &m.root

@@ -20,10 +20,12 @@ type Config struct {
 	Engine *engine.Engine
 	Guard  *auth.Guard
 	Dial   func(ctx context.Context, address string) (net.Conn, error)
+	// Admit, if set, is called by Answer once the connection has its channel.
+	Admit func()
 }
 
-// MaxConnections is how many connections are served at once on an address of receiver channels.
-const MaxConnections = 256
+// MaxCallers is how many connections to an address of receiver channels may have yet to use one.
+const MaxCallers = 64
 
 // A Link is the gateway's end of an MQ link.
 type Link struct {
@@ -93,7 +95,7 @@ func Answer(ctx context.Context, cfg Config, socket net.Conn, links []*Link) err
 				return c.refuse(fault{wire.SecurityFailure, err})
 			}
 			defer l.uphold(party, c)()
-			return l.receiver.answer(c, s, offer)
+			return l.receiver.answer(c, s, offer, cfg.Admit)
 		case channels.SenderChannel:
 			code = wire.WrongChannelType
 		}

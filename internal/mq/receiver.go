@@ -67,7 +67,7 @@ func (r *receiver) run(ctx context.Context) {
 }
 
 // answer serves a connection whose first offer names this channel.
-func (r *receiver) answer(c *conn, first wire.Segment, offer wire.Terms) error {
+func (r *receiver) answer(c *conn, first wire.Segment, offer wire.Terms, admit func()) error {
 	r.traced(c)
 	traceSegment(c.trace, "received", &first)
 	var running context.Context
@@ -88,6 +88,9 @@ func (r *receiver) answer(c *conn, first wire.Segment, offer wire.Terms) error {
 			r.reportEnd(err)
 		}
 		return c.refuse(err)
+	}
+	if admit != nil {
+		admit()
 	}
 	err = r.receive(c, terms, s)
 	r.reportEnd(err)

@@ -7,6 +7,7 @@ import (
 
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
+	"busway/internal/budget"
 )
 
 const (
@@ -25,7 +26,8 @@ type channel struct {
 	end     endpoint
 
 	partial   []byte
-	heard     bool // something has come on it
+	charge    budget.Charge // for partial
+	heard     bool          // something has come on it
 	unflushed bool
 	woken     atomic.Bool
 	sentHead  [16]byte
@@ -46,7 +48,9 @@ type endpoint interface {
 	closed()
 }
 
-func newChannel(c *connection) *channel { return &channel{conn: c, done: make(chan struct{})} }
+func newChannel(c *connection) *channel {
+	return &channel{conn: c, charge: budget.Charge{Account: c.Account()}, done: make(chan struct{})}
+}
 
 func (ch *channel) start(properties wire.Map) (err error) {
 	if ch.session, err = ch.conn.Begin(); err != nil {
@@ -116,6 +120,8 @@ func (ch *channel) close(err error) {
 	if ch.err != nil {
 		return
 	}
+	ch.partial = nil
+	ch.charge.Set(0)
 	if ch.err = err; ch.end != nil {
 		ch.end.closed()
 	}
@@ -136,14 +142,19 @@ func (ch *channel) Flow(*amqp.Link) { ch.woken.Store(true) }
 
 // Transfer implements amqp.LinkHandler.
 func (ch *channel) Transfer(_ *amqp.Link, f amqp.Fragment) {
+	if ch.err != nil {
+		return
+	}
 	transfer := f.Payload
 	if f.More || !f.First {
 		if ch.partial = append(ch.partial, transfer...); f.More {
+			ch.charge.Set(cap(ch.partial))
 			return
 		}
 		transfer, ch.partial = ch.partial, nil
+		ch.charge.Set(0)
 	}
-	if ch.err != nil || f.Aborted {
+	if f.Aborted {
 		return
 	}
 	ch.heard = true

@@ -12,8 +12,9 @@ import (
 	"busway/internal/topology"
 )
 
-// Serve serves an accepted connection from an engine until it ends. It returns an error if it refuses it.
-func (d *Door) Serve(conn *amqp.Conn, party *auth.Party) error {
+// Serve serves an accepted connection from an engine until it ends. It returns an error if it refuses it, and
+// otherwise first calls admit.
+func (d *Door) Serve(conn *amqp.Conn, party *auth.Party, admit func()) error {
 	g, err := readGreeting(conn.Peer().Properties)
 	var n *neighbour
 	if err == nil {
@@ -33,6 +34,7 @@ func (d *Door) Serve(conn *amqp.Conn, party *auth.Party) error {
 		conn.Refuse(n.stoppedError())
 		return engine.ErrLinkStopped
 	}
+	admit()
 	conn.Offer(nil, d.greeting().properties())
 	n.serve(&connection{Conn: conn, door: d, remote: g, party: party})
 	return nil
@@ -50,7 +52,8 @@ func (n *neighbour) connect(ctx context.Context, address string) (*connection, e
 	if err != nil {
 		return nil, err
 	}
-	config := amqp.Config{ContainerID: d.Engine.Name(), IdleTimeout: d.Engine.Bus().IdleTimeout, Properties: d.greeting().properties(), Certified: true}
+	config := amqp.Config{ContainerID: d.Engine.Name(), IdleTimeout: d.Engine.Bus().IdleTimeout, Properties: d.greeting().properties(), Certified: true,
+		Budget: &d.Engine.Budget}
 	if n.peer.Foreign && n.link != nil {
 		config.User, config.Password = n.link.Credentials.User, n.link.Credentials.Password
 	}

@@ -42,6 +42,7 @@ func (c *connection) provide(ch *channel) endpoint {
 		} else {
 			provider = e.ProvideLink(c.remote.Bus, ch.wake)
 		}
+		provider.Account = c.Account()
 	})
 	return newNoteEnd(ch, provider)
 }

@@ -4,7 +4,10 @@ import (
 	ring "container/list"
 	"errors"
 	"slices"
+	"time"
+	"unsafe"
 
+	"busway/internal/budget"
 	"busway/internal/list"
 	"busway/internal/message"
 	"busway/internal/selector"
@@ -16,6 +19,15 @@ const (
 	// outboxBytes is how much is set aside for a consumer before it collects: one that has stalled keeps no more from
 	// the others.
 	outboxBytes = 256 << 10
+
+	// HeldCost is about how many bytes it takes to hold a message that has been paged out.
+	HeldCost = 384
+	// DeliveryCost is what a place in a slice of deliveries takes.
+	DeliveryCost = int(unsafe.Sizeof(Delivery{}))
+	// minUnsettled takes the place of MaxUnsettled while the consumer's account is short.
+	minUnsettled = 100
+	// shortRetry is how often such a consumer looks whether it still is.
+	shortRetry = time.Second
 )
 
 // ErrExclusive refuses a second consumer where order is strict.
@@ -27,12 +39,15 @@ type Delivery struct {
 	Ticket  any
 	Message message.Message
 	Earlier uint32 // deliveries before this one
+	Weight  int32  // the bytes that Message keeps in memory
 }
 
 // A Consumer takes messages from a queue, or browses them, as far as its credit goes.
 type Consumer struct {
 	// Label says who consumes, for the history. The engine's own consumers have none, and are left out of it.
 	Label string
+	// Charge is for its outbox, and the messages that it holds. Its account may be set before it has credit.
+	Charge budget.Charge
 
 	queue *Queue
 	view  *view
@@ -42,8 +57,10 @@ type Consumer struct {
 	credit     int
 	outbox     []Delivery
 	outboxSize int64
+	weight     int                      // of the outbox
 	held       map[*list.Entry]struct{} // includes the outbox
 	resting    bool
+	retrying   bool
 
 	reserved  []*list.Entry // taken for it, because they are of its groups
 	reserving bool          // it is in queue.reserving
@@ -80,20 +97,24 @@ func (c *Consumer) SetCredit(credit int, drain bool) {
 // Collect takes the deliveries that wait for the consumer, in exchange for an empty slice.
 func (c *Consumer) Collect(spare []Delivery) (deliveries []Delivery, drained bool) {
 	deliveries, drained = c.outbox, c.drained
-	c.outbox, c.outboxSize, c.drained = spare, 0, false
+	if c.Charge.Account.Tight() {
+		spare = nil
+	}
+	c.outbox, c.outboxSize, c.weight, c.drained = spare, 0, 0, false
 	c.reconsider()
 	return deliveries, drained
 }
 
 // give puts a message in the outbox. Unless the consumer browses, it has been taken.
 func (c *Consumer) give(e *list.Entry) {
-	d := Delivery{Message: e.Message, Earlier: earlierDeliveries(e)}
+	d := Delivery{Message: e.Message, Earlier: earlierDeliveries(e), Weight: int32(e.Weight())}
 	if !c.view.browses {
 		d.Ticket, c.held[e] = e, struct{}{}
 	}
 	c.queue.set.RetainTail(d.Message.Tail)
 	c.outbox = append(c.outbox, d)
-	c.outboxSize += d.Message.Size()
+	c.outboxSize, c.weight = c.outboxSize+d.Message.Size(), c.weight+int(d.Weight)
+	c.recharge()
 	c.credit--
 	if len(c.outbox) == 1 {
 		c.wake()
@@ -119,7 +140,7 @@ func (c *Consumer) unassign(n int) {
 	c.unreserve()
 	keep := len(c.outbox) - n
 	for _, d := range c.outbox[keep:] {
-		c.outboxSize -= d.Message.Size()
+		c.outboxSize, c.weight = c.outboxSize-d.Message.Size(), c.weight-int(d.Weight)
 		c.queue.set.ReleaseTail(d.Message.Tail)
 		if e, taken := d.Ticket.(*list.Entry); taken {
 			delete(c.held, e)
@@ -152,12 +173,24 @@ func (c *Consumer) endDrain() {
 }
 
 func (c *Consumer) hungry() bool {
-	return c.credit > 0 && c.outboxSize < outboxBytes && len(c.held) < MaxUnsettled && !c.resting
+	if len(c.outbox) > 0 && (c.outboxSize >= outboxBytes || c.Charge.Account.Short()) {
+		return false
+	}
+	return c.credit > 0 && !c.sated() && !c.resting
+}
+
+// sated reports whether the consumer must settle a message before it gets another.
+func (c *Consumer) sated() bool {
+	return len(c.held) >= MaxUnsettled || len(c.held) >= minUnsettled && c.Charge.Account.Short()
+}
+
+func (c *Consumer) recharge() {
+	c.Charge.Set(c.weight + cap(c.outbox)*DeliveryCost + (len(c.held)+len(c.reserved))*HeldCost)
 }
 
 // reconsider puts the consumer in line if it could take a message.
 func (c *Consumer) reconsider() {
-	switch {
+	switch c.recharge(); {
 	case c.turn != nil:
 	case c.hungry():
 		c.turn = c.view.hungry.PushBack(c)
@@ -165,8 +198,15 @@ func (c *Consumer) reconsider() {
 			c.view.draining++
 		}
 		c.queue.set.Schedule(&c.queue.changed)
-	case c.draining && len(c.held) >= MaxUnsettled:
+	case c.draining && c.sated():
 		c.endDrain()
+	case c.credit > 0 && len(c.outbox) == 0 && len(c.held) < MaxUnsettled && !c.resting && !c.retrying:
+		// Only its account keeps it waiting, and that does not say when it has room.
+		c.retrying = true
+		c.queue.host.After(shortRetry, func() {
+			c.retrying = false
+			c.reconsider()
+		})
 	}
 }
 
@@ -227,6 +267,8 @@ func (c *Consumer) Close(how Leaving) {
 		}
 	}
 	clear(c.held)
+	c.outbox = nil
+	c.recharge()
 	c.leaveGroups()
 	if q.leave(c.view); !c.view.browses {
 		q.consumers--

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"unicode/utf8"
+	"unsafe"
 
 	"busway/internal/message"
 )
@@ -76,6 +77,28 @@ func (s *Selector) String() string {
 		return ""
 	}
 	return s.text
+}
+
+// nodeSize is about what a node takes, with its place in its parent.
+const nodeSize = int(unsafe.Sizeof(node{})) + 24
+
+// MaxSize returns the most bytes of memory that a selector of so many bytes can take.
+func MaxSize(length int) int { return length * nodeSize }
+
+// Size returns about how many bytes of memory the selector takes.
+func (s *Selector) Size() int {
+	if s == nil {
+		return 0
+	}
+	return 2*len(s.text) + s.root.size()
+}
+
+func (n *node) size() int {
+	size := nodeSize + 48*(len(n.set)+len(n.pattern))
+	for _, arg := range n.args {
+		size += arg.size()
+	}
+	return size
 }
 
 // IndexKey returns a key that is among the IDKeys of every message that matches, or 0 if the selector does not

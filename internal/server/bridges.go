@@ -129,8 +129,9 @@ func (b *bridges) start(ctx context.Context) {
 	}
 	for address, port := range b.listeners {
 		port.start(ctx, func(ctx context.Context) {
-			accept(ctx, port, mq.MaxConnections, b.engine.Log, func(socket net.Conn) error {
-				return mq.Answer(ctx, mq.Config{Engine: b.engine, Guard: b.guard}, socket, b.receivingAt(address))
+			accept(ctx, newGate(port, mq.MaxCallers, 0), b.engine.Log, func(socket *visitor) error {
+				admit := func() { _ = socket.admit(true) } // a channel has one connection at a time
+				return mq.Answer(ctx, mq.Config{Engine: b.engine, Guard: b.guard, Admit: admit}, socket, b.receivingAt(address))
 			})
 		})
 	}

@@ -1,9 +1,12 @@
 package server
 
 import (
+	"log/slog"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
 // How far the heap may outgrow what is live: by a fixed amount, or a share of it if that is more.
@@ -20,4 +23,20 @@ func PaceCollector() {
 	metrics.Read(live)
 	debug.SetGCPercent(max(minHeapPercent, int(100*heapHeadroom/max(live[0].Value.Uint64(), smallestLiveSet))))
 	runtime.AddCleanup(new([32]byte), func(struct{}) { PaceCollector() }, struct{}{}) // after the next collection
+}
+
+// outsideHeap is about how many bytes a process takes that the collector does not count: its code, and the stores'
+// memtables and caches.
+const outsideHeap = 96 << 20
+
+// HeedMemoryCap has the collector work harder as the process nears the memory limit of its cgroup, if it has one and
+// GOMEMLIMIT is not set.
+func HeedMemoryCap(log *slog.Logger) {
+	_, err := memlimit.Set(memlimit.WithRatio(1), memlimit.WithProvider(func() (uint64, error) {
+		limit, err := memlimit.FromCgroup()
+		return limit - min(outsideHeap, limit/2), err
+	}))
+	if err != nil {
+		log.Debug("the process has no memory limit that it can read", "reason", err)
+	}
 }

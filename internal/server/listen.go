@@ -22,13 +22,13 @@ func listen(ctx context.Context, w World, address, key string) (net.Listener, er
 	return l, nil
 }
 
-// accept serves up to limit connections at once, and closes further ones. It returns once ctx and all of them have ended.
-func accept(ctx context.Context, l net.Listener, limit int, log *slog.Logger, serve func(net.Conn) error) {
+// accept serves a gate's connections. It returns once ctx and all of them have ended.
+func accept(ctx context.Context, g *gate, log *slog.Logger, serve func(*visitor) error) {
 	var serving sync.WaitGroup
 	defer serving.Wait()
-	defer context.AfterFunc(ctx, func() { _ = l.Close() })()
-	for places := make(chan struct{}, limit); ctx.Err() == nil; {
-		socket, err := l.Accept()
+	defer context.AfterFunc(ctx, func() { _ = g.Close() })()
+	for ctx.Err() == nil {
+		socket, err := g.Accept()
 		if err != nil {
 			if ctx.Err() == nil {
 				// Most likely there is no file descriptor to spare, until some connection ends.
@@ -37,16 +37,11 @@ func accept(ctx context.Context, l net.Listener, limit int, log *slog.Logger, se
 			}
 			continue
 		}
-		select {
-		case places <- struct{}{}:
-			serving.Go(func() {
-				if err := serve(socket); err != nil {
-					log.Debug("a connection has ended", "from", socket.RemoteAddr(), "reason", err)
-				}
-				<-places
-			})
-		default:
-			_ = socket.Close()
-		}
+		serving.Go(func() {
+			if err := serve(socket.(*visitor)); err != nil {
+				log.Debug("a connection has ended", "from", socket.RemoteAddr(), "reason", err)
+			}
+			_ = socket.Close() // most doors have done that
+		})
 	}
 }

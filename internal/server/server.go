@@ -15,9 +15,6 @@ import (
 	"busway/internal/topology"
 )
 
-// MaxConnections is how many AMQP connections an engine serves. Further ones are closed at once.
-const MaxConnections = 50_000
-
 // A Server is one engine with its store and listeners.
 type Server struct {
 	Engine *engine.Engine
@@ -131,11 +128,13 @@ func (s *Server) Serve(ctx context.Context) error {
 	s.peers.Start(doorsOpen)
 	doors.Go(func() { s.guard.KeepRenewing(doorsOpen) })
 	if s.httpListener != nil {
-		doors.Go(func() { s.serveHTTP(doorsOpen) })
+		doors.Go(func() { serveHTTP(doorsOpen, s.httpListener, s.guard, s.Admin.Handler(), s.Engine.Log) })
 	}
 	s.bridges.start(doorsOpen)
 	<-s.changing
-	accept(doorsOpen, s.amqpListener, MaxConnections, s.Engine.Log, func(socket net.Conn) error { return s.serveConnection(doorsOpen, socket) })
+	accept(doorsOpen, newAMQPGate(s.amqpListener, maxOpenFiles()), s.Engine.Log, func(socket *visitor) error {
+		return s.serveConnection(doorsOpen, socket)
+	})
 	doors.Wait()
 	s.changing <- struct{}{}
 	s.bridges.keepOnly(nil)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"sync"
 	"syscall"
 
 	"busway/internal/admin"
@@ -75,11 +76,10 @@ func (s *standby) startProbes() {
 		return
 	}
 	s.probes.start(context.Background(), func(ctx context.Context) {
-		server := newHTTPServer(admin.StandbyHandler(s.publicReason), s.log)
-		listener := s.guard.Listener(s.http.lend())
-		go func() { _ = server.Serve(listener) }() // a loan fails only by ending
+		var serving sync.WaitGroup
+		defer serving.Wait()
+		serving.Go(func() { serveHTTP(ctx, s.http.lend(), s.guard, admin.StandbyHandler(s.publicReason), s.log) })
 		s.guard.KeepRenewing(ctx)
-		_ = server.Close()
 	})
 }
 

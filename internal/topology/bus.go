@@ -56,6 +56,8 @@ type Engine struct {
 	Admin     string   // "" if it has no admin listener
 	MaxMemory int64    // bytes of messages that it may hold in memory
 	Draining  bool     // it takes no new work, and hands on what it has
+
+	MaxClientMemory int64 // bytes that its connections, and what they have made, may take
 }
 
 // A Queue is the definition of one queue, or of all those that match a pattern. That of a topic space is a

@@ -66,7 +66,7 @@ func TestDefault(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := *bus.Engines[0]; !reflect.DeepEqual(got, Engine{Name: "ME1", Address: want, Addresses: []string{want}, Listen: want, Admin: "127.0.0.1:8672", MaxMemory: 48 << 20}) {
+		if got := *bus.Engines[0]; !reflect.DeepEqual(got, Engine{Name: "ME1", Address: want, Addresses: []string{want}, Listen: want, Admin: "127.0.0.1:8672", MaxMemory: 48 << 20, MaxClientMemory: 256 << 20}) {
 			t.Errorf("listening on %q, the engine is %+v", listen, got)
 		}
 		if r, err := resolve(bus, "anything@Bus1"); err != nil || r.Owner != "ME1" {

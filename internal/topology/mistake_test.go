@@ -37,7 +37,7 @@ queues: [Q1, Q2]
 foreign-buses: {Bus2: {via: {bus: Bus3}}, [a]: {}}
 `,
 		`f:1: bus: found a list instead of a single value
-f:2: engines.ME1: found "127.0.0.1:1" instead of keys; expected address, admin, draining, listen, max-memory, store or user
+f:2: engines.ME1: found "127.0.0.1:1" instead of keys; expected address, admin, draining, listen, max-client-memory, max-memory, store or user
 f:3: queues: found a list instead of names; write each as "NAME:", with its keys indented below
 f:4: foreign-buses.Bus2.via: found the key "bus" instead of a single value
 f:4: foreign-buses: found a list instead of a key`},

@@ -75,9 +75,9 @@ func TestEveryKey(t *testing.T) {
 		{bus.IdleTimeout, time.Minute},
 		{mustParse(t, oneEngine).IdleTimeout, 30 * time.Second},
 		{*bus.Engine("ME1"), Engine{Name: "ME1", Address: "a.example.com:5671", Addresses: []string{"a.example.com:5671"},
-			Listen: ":5671", Admin: "127.0.0.1:8672", MaxMemory: 1536 << 20}},
+			Listen: ":5671", Admin: "127.0.0.1:8672", MaxMemory: 1536 << 20, MaxClientMemory: 256 << 20}},
 		{*bus.Engine("ME2"), Engine{Name: "ME2", Address: "b.example.com:5671", Addresses: []string{"b.example.com:5671"},
-			Listen: "b.example.com:5671", MaxMemory: 48 << 20}},
+			Listen: "b.example.com:5671", MaxMemory: 48 << 20, MaxClientMemory: 256 << 20}},
 		{bus.SubscriptionHome, "ME2"},
 		{mustParse(t, twoEngines).SubscriptionHome, "ME1"},
 		{exported(*bus.Queues()[0]), Queue{

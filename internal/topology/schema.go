@@ -78,6 +78,8 @@ type engineSpec struct {
 	Admin     endpoint   `key:"admin"`
 	MaxMemory byteSize   `key:"max-memory" default:"48MiB" min:"1MiB"`
 
+	MaxClientMemory byteSize `key:"max-client-memory" default:"256MiB" min:"8MiB"`
+
 	User     principal `key:"user"`
 	Store    reference `key:"store" secret:"true"`
 	Draining flag      `key:"draining"`
@@ -243,7 +245,7 @@ var defaultQueue = withDefaults[queueSpec]().queue()
 
 func (s *engineSpec) engine() *Engine {
 	e := &Engine{Name: string(s.Name), Listen: string(s.Listen), Admin: string(s.Admin), MaxMemory: int64(s.MaxMemory),
-		Draining: bool(s.Draining), Addresses: texts(s.Address), Store: string(s.Store), User: string(s.User)}
+		MaxClientMemory: int64(s.MaxClientMemory), Draining: bool(s.Draining), Addresses: texts(s.Address), Store: string(s.Store), User: string(s.User)}
 	if len(s.Address) > 0 {
 		e.Address = string(s.Address[0])
 	}

@@ -15,6 +15,8 @@ const (
 	// MaxRepeatedBytes is how many bytes of descriptors one Reader repeats, by giving each element of an array the one
 	// that they share. A descriptor may be such an array itself, so a few bytes could stand for billions of values.
 	MaxRepeatedBytes = 64 << 10
+	// MaxFrameValues is how many values a frame's properties, capabilities and filters may have between them.
+	MaxFrameValues = 4096
 )
 
 // Any reads a value of any type, as a copy that does not alias the input.
@@ -60,6 +62,12 @@ func (r *Reader) tooDeep(depth int) bool {
 	return r.err != nil
 }
 
+func (r *Reader) countValues(n int) {
+	if r.values += int32(n); r.maxValues > 0 && r.values > r.maxValues {
+		r.failf("it has more than %d values", r.maxValues)
+	}
+}
+
 func (r *Reader) value(depth int) any {
 	if r.tooDeep(depth) {
 		return nil
@@ -78,7 +86,7 @@ func (r *Reader) value(depth int) any {
 
 // convert decodes the data that was just read.
 func (r *Reader) convert(code byte, data []byte, depth int) any {
-	if r.tooDeep(depth) {
+	if r.countValues(1); r.tooDeep(depth) {
 		return nil
 	}
 	switch code {
@@ -146,6 +154,7 @@ func (r *Reader) array(code byte, data []byte, depth int) Array {
 				r.failf("arrays have more than %d elements of zero width", MaxEmptyElements)
 			}
 		}
+		r.countValues(len(descriptors))
 		for i := len(descriptors) - 1; i >= 0; i-- {
 			v = Described{descriptors[i], v}
 		}

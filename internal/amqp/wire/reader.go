@@ -13,15 +13,26 @@ type Reader struct {
 	left int // elements left in that list or map; topLevel outside any
 	err  error
 	// empties counts the array elements decoded so far that took up no bytes.
-	empties  int
+	empties int
 	// repeated counts the bytes of the descriptors that array elements have shared.
 	repeated int
+	// values counts those that have been decoded into memory. Unless maxValues is 0, there may be no more than that.
+	values, maxValues int32
 }
 
 const topLevel = -1
 
 // NewReader returns a Reader at the start of b.
 func NewReader(b []byte) Reader { return Reader{buf: b, left: topLevel} }
+
+// NewFrameReader is NewReader for a frame's body. A decoded value can take a hundred times the room of an encoded one, so
+// it decodes at most MaxFrameValues.
+func NewFrameReader(b []byte) Reader {
+	return Reader{buf: b, left: topLevel, maxValues: MaxFrameValues}
+}
+
+// Values returns how many values of no fixed type have been decoded.
+func (r *Reader) Values() int { return int(r.values) }
 
 // Err returns the first error met.
 func (r *Reader) Err() error { return r.err }

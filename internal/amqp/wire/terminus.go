@@ -63,7 +63,7 @@ func NewFilter(key Symbol, descriptor uint64, value any) Filter {
 // Decode returns the filter's descriptor and value. If it is not a well-formed
 // described value, they are DescUnknown and nil.
 func (f Filter) Decode() (descriptor uint64, value any) {
-	r := NewReader(f.Raw)
+	r := NewFrameReader(f.Raw)
 	if descriptor, value = r.Descriptor(), r.Any(); r.Err() != nil {
 		return DescUnknown, nil
 	}
@@ -107,6 +107,7 @@ func (s *Source) Decode(r *Reader) {
 	for r.More() {
 		if key := r.Symbol(); !r.Null() {
 			s.Filters = append(s.Filters, Filter{key, bytes.Clone(r.Raw())})
+			r.countValues(1)
 		}
 	}
 	r.Leave(filters)

@@ -1,0 +1,161 @@
+package budget
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// However many accounts share a tight pool, one is not held back below minShare bytes, nor refused below modest.
+	minShare = 64 << 10
+	modest   = 1 << 20
+	// Recheck is how often whoever waits for memory looks again.
+	Recheck = 20 * time.Millisecond
+)
+
+// An Account is what one connection holds. It is safe for concurrent use. A nil one has no limit, and counts nothing.
+type Account struct {
+	pool    *Pool
+	onEvict func(error)
+	held    atomic.Int64
+
+	mu      sync.Mutex
+	evicted error
+	closed  bool
+}
+
+// Open returns a new account, or nil for a nil pool. onEvict is called at most once, in a goroutine of its own, and must
+// soon lead to Close.
+func (p *Pool) Open(onEvict func(error)) *Account {
+	if p == nil {
+		return nil
+	}
+	a := &Account{pool: p, onEvict: onEvict}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.accounts == nil {
+		p.accounts = map[*Account]struct{}{}
+	}
+	p.accounts[a] = struct{}{}
+	p.open.Add(1)
+	return a
+}
+
+// Close gives back all that the account holds. Whatever is charged or released afterwards is ignored.
+func (a *Account) Close() {
+	if a == nil {
+		return
+	}
+	p := a.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !a.closed {
+		a.change(-a.held.Load())
+		a.closed = true
+		delete(p.accounts, a)
+		p.open.Add(-1)
+	}
+}
+
+// Add charges for memory that cannot be refused, or with a negative number gives it back.
+func (a *Account) Add(bytes int) {
+	if a == nil || bytes == 0 {
+		return
+	}
+	a.mu.Lock()
+	if !a.closed {
+		a.change(int64(bytes))
+	}
+	a.mu.Unlock()
+}
+
+// change never lets the pool look overdrawn on behalf of an account that is leaving.
+func (a *Account) change(bytes int64) {
+	a.held.Add(bytes)
+	if a.evicted != nil && bytes > 0 {
+		a.pool.leaving.Add(bytes)
+	}
+	if a.pool.add(bytes); a.evicted != nil && bytes < 0 {
+		a.pool.leaving.Add(bytes)
+	}
+}
+
+func (a *Account) evict(why error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !a.closed && a.evicted == nil {
+		a.evicted = why
+		a.pool.leaving.Add(a.held.Load())
+		go a.onEvict(why)
+	}
+}
+
+// Tight reports whether the pool is so full that buffers should be small, and not be kept.
+func (a *Account) Tight() bool { return a != nil && a.pool.used.Load() > a.pool.tightAt() }
+
+// Short reports whether the pool is tight and the account has more than its share, so that its work should wait.
+func (a *Account) Short() bool { return a.Tight() && a.held.Load() > max(a.pool.share(), minShare) }
+
+// Afford returns an error if the account should be refused so many more bytes.
+func (a *Account) Afford(bytes int) error {
+	if a == nil {
+		return nil
+	}
+	p, held := a.pool, a.held.Load()
+	if p.used.Load()+int64(bytes) <= p.tightAt() || held+int64(bytes) <= max(p.share(), min(modest, p.limit.Load()/16)) {
+		return nil
+	}
+	return p.exhausted("this connection holds %s, and needs %s more", size(held), size(int64(bytes)))
+}
+
+// Welcome returns an error if a new account is one too many: its share would not cover even the given bytes.
+func (a *Account) Welcome(bytes int) error {
+	if a.Tight() && a.pool.share() < int64(bytes) {
+		return a.pool.exhausted("it has %d connections", a.pool.open.Load())
+	}
+	return nil
+}
+
+// AwaitRoom waits while the pool is over its limit, which lasts until those that were evicted have gone. It returns
+// an error if the account is among them.
+func (a *Account) AwaitRoom() error {
+	if a == nil {
+		return nil
+	}
+	for {
+		a.mu.Lock()
+		evicted, closed := a.evicted, a.closed
+		a.mu.Unlock()
+		if evicted != nil || closed || a.pool.used.Load() <= a.pool.limit.Load() {
+			return evicted
+		}
+		time.Sleep(Recheck)
+	}
+}
+
+// A Charge is the part of an account that one holder answers for. Its holder's lock guards it.
+type Charge struct {
+	Account *Account
+	bytes   int
+}
+
+// Set says how much the holder has now.
+func (c *Charge) Set(bytes int) {
+	c.Account.Add(bytes - c.bytes)
+	c.bytes = bytes
+}
+
+// Add is as for an account.
+func (c *Charge) Add(bytes int) { c.Set(c.bytes + bytes) }
+
+// Take is Add, if the account can afford it.
+func (c *Charge) Take(bytes int) error {
+	err := c.Account.Afford(bytes)
+	if err == nil {
+		c.Add(bytes)
+	}
+	return err
+}
