@@ -47,6 +47,7 @@ var (
 	engineStarted     = gauge("engine_start_time_seconds", "When the engine started, in Unix time.")
 	engineConnections = gauge("engine_connections", "Connections of applications.")
 	engineMemory      = gauge("engine_memory_bytes", "What messages take in memory.")
+	engineClients     = gauge("engine_client_memory_bytes", "How much of max-client-memory is in use.")
 	engineDiskFree    = gauge("engine_disk_free_bytes", "Free space on the store's disk.")
 	engineDiskLow     = gauge("engine_disk_low", "1 while the disk is so full that producers are held back.")
 	engineClock       = gauge("engine_clock_offset_seconds", "How far another engine's clock is ahead of this one's.", "other_engine")
@@ -131,6 +132,7 @@ func (s *scrape) engine(e api.Engine) {
 	s.put(engineStarted, float64(e.Started.Unix()))
 	s.put(engineConnections, float64(e.Connections))
 	s.put(engineMemory, float64(e.MemoryBytes))
+	s.put(engineClients, float64(e.ClientMemoryBytes))
 	s.put(engineDiskFree, float64(e.DiskFree))
 	s.put(engineDiskLow, oneIf(e.DiskLow))
 	for other, offset := range e.ClockOffsets {

@@ -200,7 +200,8 @@ func (a *Admin) ownPart(q api.StatusQuery) statusPart {
 		self = e.Condition(points)
 	})
 	row := api.Engine{Name: e.Self.Name, State: api.StateRunning, Left: self.Left, Started: self.Started.UTC(), Connections: self.Connections,
-		MemoryBytes: self.Memory, DiskFree: self.DiskFree, DiskLow: self.DiskLow, Digest: e.Bus().Digest, ClockOffsets: map[string]float64{}}
+		MemoryBytes: self.Memory, ClientMemoryBytes: self.ClientMemory, DiskFree: self.DiskFree, DiskLow: self.DiskLow, Digest: e.Bus().Digest,
+		ClockOffsets: map[string]float64{}}
 	if self.Draining {
 		row.State = api.StateDraining
 	}

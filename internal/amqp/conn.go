@@ -73,7 +73,6 @@ func newConn(nc net.Conn, cfg *Config) *Conn {
 	defer c.mu.Unlock()
 	c.account = cfg.Budget.Open(c.evict)
 	c.in.charge.Account, c.outputCharge.Account = c.account, c.account
-	c.account.Add(connectionCost)
 	return c
 }
 

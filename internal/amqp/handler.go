@@ -2,7 +2,7 @@ package amqp
 
 import "busway/internal/amqp/wire"
 
-// A Handler serves a connection. It may also be a Throttler and an EndWatcher.
+// A Handler serves a connection. It may also be a Throttler, a TurnTaker and an EndWatcher.
 type Handler interface {
 	// Attach reports a link that the peer wants, as described by l.Peer. The
 	// handler must call l.Accept or l.Refuse, now or later.
@@ -18,9 +18,16 @@ type Handler interface {
 
 // A Throttler is a Handler that pushes back on its peer.
 type Throttler interface {
-	// Throttle is called before each read and after a large one, without the mutex, and may block
-	// until done is closed. Heartbeats go on, and the idle timeout does not run.
+	// Throttle is called before each read, without the mutex, and may block until
+	// done is closed. Heartbeats go on, and the idle timeout does not run.
 	Throttle(done <-chan struct{})
+}
+
+// A TurnTaker is a Handler that limits how many connections bring it a large read at once. Throttle cannot: any number may
+// have passed that, and be waiting in their reads.
+type TurnTaker interface {
+	// InTurn calls handle, which makes the callbacks for one read. Until then it may block as Throttle may.
+	InTurn(done <-chan struct{}, handle func())
 }
 
 // An EndWatcher is a Handler that keeps state for sessions or puts off its answers.

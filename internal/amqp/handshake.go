@@ -108,7 +108,7 @@ func (c *Conn) accept(cfg *Config) (denied, err error) {
 }
 
 func (c *Conn) openDeadline(cfg *Config, strangers time.Time) time.Time {
-	if cfg.Admit != nil && !cfg.Admit(c.account.Welcome(connectionCost+idleBuffer)) {
+	if cfg.Admit != nil && !cfg.Admit(c.account.Welcome()) {
 		return strangers
 	}
 	return time.Now().Add(OpenTimeout)

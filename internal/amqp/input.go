@@ -30,7 +30,7 @@ func (in *input) fill(need int, deadline time.Time) error {
 	} else if in.w == size {
 		size = min(4*size, maxReadBuffer)
 	}
-	if size = max(size, need); size > max(len(in.buf), tightBuffer) {
+	if size = max(size, need); size > max(len(in.buf), tightBuffer) || in.charge.Account.Short() {
 		if err := in.charge.Account.AwaitRoom(); err != nil {
 			return err
 		}

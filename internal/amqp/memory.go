@@ -9,10 +9,9 @@ import (
 
 // About how many bytes each of these takes when idle, with what a handler keeps for it.
 const (
-	connectionCost = 16 << 10 // mostly the stacks of its two goroutines
-	sessionCost    = 384
-	linkCost       = 1792
-	valueCost      = 64 // of a decoded value, beyond its bytes
+	sessionCost = 384
+	linkCost    = 1792
+	valueCost   = 64 // of a decoded value, beyond its bytes
 )
 
 const (

@@ -12,8 +12,16 @@ import (
 // readLoop returns nil once the peer has closed or timed out, and otherwise the socket's error.
 func (c *Conn) readLoop() error {
 	throttler, _ := c.handler.(Throttler)
+	turns, _ := c.handler.(TurnTaker)
+	var need int
+	var err *wire.Error
+	handle := func() { need, err = c.readBatch() }
 	for {
-		need, err := c.readBatch()
+		if unread := len(c.in.unread()); turns != nil && unread > tightBuffer && unread >= need {
+			turns.InTurn(c.done, handle)
+		} else {
+			handle()
+		}
 		if err != nil {
 			return c.discardInput()
 		}
@@ -39,10 +47,6 @@ func (c *Conn) readLoop() error {
 			return c.discardInput()
 		} else if err != nil {
 			return err
-		}
-		// Any number of connections may have been waiting in their reads, and would all bring their work at once.
-		if throttler != nil && len(c.in.unread()) > tightBuffer {
-			throttler.Throttle(c.done)
 		}
 	}
 }

@@ -40,7 +40,7 @@ func dropIfEmpty[T any](s []T) []T {
 // Throttle implements amqp.Throttler. Credit cannot be taken back, so when there is no memory for more messages that wait
 // for room, they are left in the socket.
 func (c *connection) Throttle(done <-chan struct{}) {
-	for c.stalled.Load() && c.charge.Account.Short() {
+	for c.stalled.Load() && c.charge.Account.Tight() {
 		select {
 		case <-done:
 			return
@@ -49,3 +49,6 @@ func (c *connection) Throttle(done <-chan struct{}) {
 	}
 	c.engine.Throttle(done)
 }
+
+// InTurn implements amqp.TurnTaker.
+func (c *connection) InTurn(done <-chan struct{}, handle func()) { c.engine.InTurn(done, handle) }

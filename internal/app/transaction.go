@@ -21,7 +21,7 @@ const (
 	// sendOverhead is what a message in a transaction counts for beyond its bytes.
 	sendOverhead = 256
 	// commitCopies is how often a transaction's messages are in memory while the store commits them, all at once.
-	commitCopies = 4
+	commitCopies = 3
 )
 
 // A transaction is one that an application has declared, until its discharge is answered.

@@ -7,6 +7,8 @@ import (
 )
 
 const (
+	// ConnectionCost is about how many bytes an idle connection takes, mostly in the stacks of its two goroutines.
+	ConnectionCost = 16 << 10
 	// However many accounts share a tight pool, one is not held back below minShare bytes, nor refused below modest.
 	minShare = 64 << 10
 	modest   = 1 << 20
@@ -25,7 +27,7 @@ type Account struct {
 	closed  bool
 }
 
-// Open returns a new account, or nil for a nil pool. onEvict is called at most once, in a goroutine of its own, and must
+// Open returns the account of a new connection, or nil for a nil pool. onEvict is called at most once, in a goroutine of its own, and must
 // soon lead to Close.
 func (p *Pool) Open(onEvict func(error)) *Account {
 	if p == nil {
@@ -39,6 +41,7 @@ func (p *Pool) Open(onEvict func(error)) *Account {
 	}
 	p.accounts[a] = struct{}{}
 	p.open.Add(1)
+	a.Add(ConnectionCost)
 	return a
 }
 
@@ -111,9 +114,9 @@ func (a *Account) Afford(bytes int) error {
 	return p.exhausted("this connection holds %s, and needs %s more", size(held), size(int64(bytes)))
 }
 
-// Welcome returns an error if a new account is one too many: its share would not cover even the given bytes.
-func (a *Account) Welcome(bytes int) error {
-	if a.Tight() && a.pool.share() < int64(bytes) {
+// Welcome returns an error if a new account is one too many, and would leave the connections too little to work with.
+func (a *Account) Welcome() error {
+	if a != nil && a.pool.standing() > a.pool.limit.Load()/16*11 {
 		return a.pool.exhausted("it has %d connections", a.pool.open.Load())
 	}
 	return nil

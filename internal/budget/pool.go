@@ -51,8 +51,11 @@ func (p *Pool) SetKept(bytes int64) {
 	p.add(bytes - p.kept.Swap(bytes))
 }
 
-// tightAt leaves a quarter of the pool for those that stay within their share.
-func (p *Pool) tightAt() int64 { return p.limit.Load() / 4 * 3 }
+// standing is what is taken even when every connection is idle.
+func (p *Pool) standing() int64 { return p.kept.Load() + p.open.Load()*ConnectionCost }
+
+// tightAt is half way from there to the limit. Whoever has taken the first half, the second covers everyone's share.
+func (p *Pool) tightAt() int64 { return (p.standing() + p.limit.Load()) / 2 }
 
 // share is what each account would have if all had the same.
 func (p *Pool) share() int64 { return (p.tightAt() - p.kept.Load()) / max(p.open.Load(), 1) }

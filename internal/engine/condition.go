@@ -13,18 +13,20 @@ const maxLeft = 20
 
 // A Condition is an engine as a whole, for an operator.
 type Condition struct {
-	Started     time.Time
-	Connections int
-	Memory      int64
-	DiskFree    uint64
-	DiskLow     bool
-	Draining    bool
-	Left        []string // what it has still to hand on, if it is draining
+	Started      time.Time
+	Connections  int
+	Memory       int64
+	DiskFree     uint64
+	ClientMemory int64 // bytes of max-client-memory
+	DiskLow      bool
+	Draining     bool
+	Left         []string // what it has still to hand on, if it is draining
 }
 
 // Condition describes the engine, given what Points has just returned.
 func (e *Engine) Condition(points []PointStatus) Condition {
-	c := Condition{Started: e.started, Memory: e.set.MemoryUsed(), DiskFree: e.diskFree, DiskLow: e.set.DiskLow(), Draining: e.Draining()}
+	c := Condition{Started: e.started, Memory: e.set.MemoryUsed(), DiskFree: e.diskFree, DiskLow: e.set.DiskLow(), Draining: e.Draining(),
+		ClientMemory: e.Budget.Used()}
 	if c.Connections = len(e.connected); !c.Draining {
 		return c
 	}

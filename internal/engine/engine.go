@@ -104,6 +104,7 @@ type Engine struct {
 	// crowded is set while the open batch is full. Doors then stop reading, until uncrowded is closed.
 	crowded   atomic.Bool
 	uncrowded chan struct{}
+	bulk      chan struct{} // has a value for each door whose turn it is
 
 	// traffic counts the messages that applications and streams have brought, for a Pace.
 	traffic atomic.Uint64
@@ -163,6 +164,18 @@ func (e *Engine) Throttle(done <-chan struct{}) {
 			return
 		}
 	}
+}
+
+// InTurn runs handle, outside Do, for a door that has read a lot. A few run at once, in the order of their coming, so a
+// batch does not outgrow its limit by a read from every connection. Once done is closed, handle runs without a turn.
+func (e *Engine) InTurn(done <-chan struct{}, handle func()) {
+	select {
+	case e.bulk <- struct{}{}:
+		defer func() { <-e.bulk }()
+		e.Throttle(done)
+	case <-done:
+	}
+	handle()
 }
 
 // Bus returns the bus file in force. It may be called anywhere, but only inside Do is it sure to stay the same.

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"strings"
 
 	"busway/internal/codec"
@@ -54,6 +55,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		turns:          map[*topology.Queue]int{},
 		origins:        origins{taken: map[originKey]*taken{}},
 		started:        cfg.Clock(),
+		bulk:           make(chan struct{}, runtime.GOMAXPROCS(0)+2),
 		wakeAsides:     newSignal(),
 		wakeCommitter:  newSignal(),
 		wakePager:      newSignal(),

@@ -96,6 +96,9 @@ func (c *connection) answer(ch *channel, properties wire.Map) (endpoint, error) 
 // Throttle implements amqp.Throttler.
 func (c *connection) Throttle(done <-chan struct{}) { c.door.Engine.Throttle(done) }
 
+// InTurn implements amqp.TurnTaker.
+func (c *connection) InTurn(done <-chan struct{}, handle func()) { c.door.Engine.InTurn(done, handle) }
+
 // BatchEnd implements amqp.Handler.
 func (c *connection) BatchEnd() {
 	for _, ch := range c.read {

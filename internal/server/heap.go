@@ -25,16 +25,16 @@ func PaceCollector() {
 	runtime.AddCleanup(new([32]byte), func(struct{}) { PaceCollector() }, struct{}{}) // after the next collection
 }
 
-// outsideHeap is about how many bytes a process takes that the collector does not count: its code, and the stores'
+// OutsideHeap is about how many bytes a process takes that the collector does not count: its code, and the stores'
 // memtables and caches.
-const outsideHeap = 96 << 20
+const OutsideHeap = 112 << 20
 
 // HeedMemoryCap has the collector work harder as the process nears the memory limit of its cgroup, if it has one and
 // GOMEMLIMIT is not set.
 func HeedMemoryCap(log *slog.Logger) {
 	_, err := memlimit.Set(memlimit.WithRatio(1), memlimit.WithProvider(func() (uint64, error) {
 		limit, err := memlimit.FromCgroup()
-		return limit - min(outsideHeap, limit/2), err
+		return limit - min(OutsideHeap, limit/2), err
 	}))
 	if err != nil {
 		log.Debug("the process has no memory limit that it can read", "reason", err)

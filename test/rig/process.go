@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -56,7 +57,8 @@ func (r *Rig) launch(name string) (*process, error) {
 		return nil, err
 	}
 	defer func() { _ = log.Close() }() // the process has its own copy
-	p := &process{cmd: command(context.Background(), r.RunArgs(name)...), ready: make(chan bool, 1), exited: make(chan struct{})}
+	line := slices.Concat(r.Launcher, []string{executable}, r.RunArgs(name))
+	p := &process{cmd: program(context.Background(), line[0], line[1:]...), ready: make(chan bool, 1), exited: make(chan struct{})}
 	p.cmd.Stderr = log
 	stdout, err := p.cmd.StdoutPipe()
 	if err != nil {

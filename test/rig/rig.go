@@ -17,6 +17,8 @@ type Rig struct {
 	Data string // the folder of the stores
 	// Place, if it is set, calls start on a thread whose namespaces the engine is to have.
 	Place func(engine string, start func() error) error
+	// Launcher, if set, is a command that is given each engine's command line, and must exec it.
+	Launcher []string
 
 	t       testing.TB
 	logs    string

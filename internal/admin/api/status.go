@@ -52,12 +52,13 @@ type Engine struct {
 	// Warnings are of the engine as a whole.
 	Warnings []string `json:"warnings,omitempty" doc:"A disk that is nearly full, a clock that is off, or another bus file than the answering engine's"`
 
-	Started     time.Time `json:"started,omitzero"`
-	Connections int       `json:"connections" doc:"Of applications"`
-	MemoryBytes int64     `json:"memory_bytes" doc:"What messages take in memory"`
-	DiskFree    uint64    `json:"disk_free_bytes"`
-	DiskLow     bool      `json:"disk_low"`
-	Digest      string    `json:"digest,omitempty" doc:"Equal for engines whose bus files route alike"`
+	Started           time.Time `json:"started,omitzero"`
+	Connections       int       `json:"connections" doc:"Of applications"`
+	MemoryBytes       int64     `json:"memory_bytes" doc:"What messages take in memory"`
+	ClientMemoryBytes int64     `json:"client_memory_bytes" doc:"How much of max-client-memory is in use"`
+	DiskFree          uint64    `json:"disk_free_bytes"`
+	DiskLow           bool      `json:"disk_low"`
+	Digest            string    `json:"digest,omitempty" doc:"Equal for engines whose bus files route alike"`
 
 	ClockOffsets map[string]float64 `json:"clock_offsets_seconds,omitempty" doc:"How far the clock of each engine that is connected to it is ahead of its own"`
 }
