@@ -200,7 +200,7 @@ func (n *node) socket() net.Conn {
 		if err != nil {
 			return err
 		} else if peer.IsEngine(conn) {
-			return n.peers.Serve(conn, party)
+			return n.peers.Serve(conn, party, func() {})
 		}
 		return app.Serve(ctx, conn, n.Engine, n.guard, party)
 	})

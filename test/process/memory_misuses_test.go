@@ -39,7 +39,7 @@ var misuses = []struct {
 }
 
 func sendLargeMessages(s *siege) {
-	m := raw.Message("", 20<<20/s.scale/min(s.scale, 2))
+	m := raw.Message("", 100<<20/s.scale/min(s.scale, 8))
 	s.each(50, func(int) {
 		c := s.connect()
 		c.Producer("large")

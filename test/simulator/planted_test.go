@@ -15,7 +15,7 @@ import (
 var planted = flag.Bool("planted", false, "also build the product with bugs planted in it, and check that each is caught")
 
 // seedsForABug is far more than the rarest needs.
-const seedsForABug = 400
+const seedsForABug = 5000
 
 // A bug is edits to the product's source, in which BUG is true only while it is the one being tried.
 type bug struct {
