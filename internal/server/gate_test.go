@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"net"
@@ -43,7 +44,7 @@ func TestTheOldestStrangerMakesWayAndTheAdmittedAreCounted(t *testing.T) {
 		_, second := enter()
 		began := time.Now()
 		_, third := enter()
-		if _, err := oldest.Read(make([]byte, 1)); err != io.EOF || time.Since(began) != strangerGrace {
+		if _, err := oldest.Read(make([]byte, 1)); !errors.Is(err, io.EOF) || time.Since(began) != strangerGrace {
 			t.Errorf("the oldest stranger has %v after %v", err, time.Since(began))
 		}
 		if err := second.admit(false); err == nil || !strings.Contains(err.Error(), "already serves 1 connections") {

@@ -71,6 +71,8 @@ func (h *History) mayBeReplayed(m *sent) bool {
 		if f.lostHistory() && m.at < f.at && slices.Contains(m.Keepers, f.engine) {
 			if lostStores++; f.restored && slices.Contains(m.Replayers, f.engine) {
 				return true
+			} else if f.at < m.repeated {
+				return true // the store has lost the key by which it would have dropped the repeat
 			}
 			restored = restored || f.restored
 		}

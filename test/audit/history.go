@@ -80,6 +80,7 @@ type event struct {
 type sent struct {
 	Message
 	at, confirmed     moment
+	repeated          moment // when it was last sent again
 	refused           bool
 	inDoubt, excepted bool
 	transaction       *Transaction
@@ -121,8 +122,9 @@ func (h *History) Send(m Message) { h.send(m, nil) }
 
 func (h *History) send(m Message, t *Transaction) {
 	h.record(m.Name, "is sent to "+m.To+" by "+m.Connection, func(now moment) {
-		if h.messages[m.Name] != nil {
-			return // again, to a queue that drops repeats
+		if s := h.messages[m.Name]; s != nil {
+			s.repeated = now // to a queue that drops repeats
+			return
 		}
 		s := &sent{Message: m, at: now, transaction: t}
 		if h.messages[m.Name], h.sent = s, append(h.sent, s); t != nil {

@@ -253,7 +253,7 @@ func (n *neighbour) open(purpose string, properties wire.Map) *channel {
 		}
 		attach := wire.Attach{Name: strconv.Itoa(len(n.channels)), Role: wire.Receiver, Source: &wire.Source{}, Target: &wire.Target{}}
 		ch.in, _ = session.Attach(attach, ch) // the session has just begun
-		attach.Role, attach.Properties = wire.Sender, append(properties, wire.Pair{Key: wire.Symbol("busway:purpose"), Value: purpose})
+		attach.Role, attach.Properties = wire.Sender, append(slices.Clone(properties), wire.Pair{Key: wire.Symbol("busway:purpose"), Value: purpose})
 		ch.out, _ = session.Attach(attach, ch)
 		ch.in.SetCredit(wideWindow)
 		n.channels = append(n.channels, ch)

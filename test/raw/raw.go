@@ -70,7 +70,7 @@ func (c *Client) Write(channel uint16, p wire.Performative, payload []byte) {
 
 // Flush sends what is buffered, and then any other bytes.
 func (c *Client) Flush(more ...byte) {
-	if out := append(c.out, more...); len(out) > 0 {
+	if out := slices.Concat(c.out, more); len(out) > 0 {
 		_, _ = c.socket.Write(out)
 	}
 	c.out = nil

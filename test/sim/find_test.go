@@ -143,9 +143,9 @@ func TestHistoryDropsItsOldestRecordsAtMaxBytes(t *testing.T) {
 	sim.Run(t, withHistory(oneEngine("q: {}"), "max-bytes: 1MiB, properties: [order_id]"), func(t *testing.T, w *sim.World) {
 		a := w.Engine("A")
 		for round := range 8 {
-			sent := sim.Series(fmt.Sprint("r", round, "m"), 750)
+			sent := sim.Series(fmt.Sprint("r", round, "m"), 1500)
 			for _, m := range sent {
-				forOrder(strings.Repeat(fmt.Sprintf("%016x", w.Random()), 16))(m)
+				forOrder(strings.Repeat(fmt.Sprintf("%016x", w.Random()), 12))(m)
 			}
 			a.Send("q", sent...)
 			a.Take("q")

@@ -115,6 +115,7 @@ func TestPastEachLimitOfAConnectionTheCauseIsNamed(t *testing.T) {
 				c.Close()
 				a.Send("q", sim.Message("m"))
 				sim.Expect(t, a.Take("q"), sim.Message("m"))
+				w.Settle()
 				equal(t, "memory for clients", clientMemory(a), 0)
 			})
 		})
@@ -309,7 +310,7 @@ func TestAConnectionTooManyIsToldWhyButAnEngineIsLetIn(t *testing.T) {
 func TestOnlyAClientThatMayConnectCanPutOffItsOpen(t *testing.T) {
 	anonymous := wire.AppendFrame([]byte(wire.HeaderSASL), wire.FrameSASL, 0, &wire.SASLInit{Mechanism: "ANONYMOUS"})
 	open := wire.AppendFrame(nil, wire.FrameAMQP, 0, &wire.Open{ContainerID: strings.Repeat("a", 100), MaxFrameSize: 512})
-	closed := edit(guarded, "connector: [Everyone]", "connector: []")
+	closed := edit(guarded, "  connector: [Everyone]\n", "")
 	for name, c := range map[string]struct {
 		busFile string
 		start   []byte

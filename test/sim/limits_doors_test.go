@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"crypto/x509"
 	"fmt"
 	"io"
 	"testing"
@@ -30,7 +31,7 @@ func TestSilentCallersCannotKeepAQueueManagerOut(t *testing.T) {
 
 func TestATricklingTLSHandshakeIsDropped(t *testing.T) {
 	ca := pki.NewAuthority(t.TempDir(), "ca")
-	own := ca.Issue("engine", "X")
+	own := ca.Issue("engine", "X", func(c *x509.Certificate) { c.NotBefore = time.Unix(0, 0) }) // simulated time starts in 2000
 	sim.Run(t, guarded+fmt.Sprintf("tls: {cert: %q, key: %q, ca: %q}\n", own.Cert, own.Key, ca.Cert), func(t *testing.T, w *sim.World) {
 		socket, err := w.Engine("A").Socket(t.Context())
 		noError(t, err)

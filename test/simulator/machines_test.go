@@ -109,15 +109,15 @@ func (r *run) tornWrite() bool {
 
 func (r *run) kill() bool { return r.onMachine("kill -9", func(m *machine) { r.crash(m, m.Kill) }) }
 
-func (r *run) blackout() (any bool) {
+func (r *run) blackout() (struck bool) {
 	for _, e := range r.plan.Engines {
 		if m := r.machines[e.Name]; m.Running() && !m.doomed {
 			r.history.Note("%s: a power cut", m.Name)
 			r.crash(m, m.PowerCut)
-			any = true
+			struck = true
 		}
 	}
-	return any
+	return struck
 }
 
 func (r *run) restart() bool {

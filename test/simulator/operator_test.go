@@ -27,12 +27,13 @@ func (r *run) operate(b *workload.Bus, what string, call func(context.Context, *
 func (r *run) stopLink() bool {
 	var gateway *workload.Engine
 	var foreign string
-	if r.plan.Manager != nil && r.chance(50) {
+	switch {
+	case r.plan.Manager != nil && r.chance(50):
 		gateway, foreign = r.plan.Manager.Gateway, workload.ManagerName
-	} else if len(r.plan.Links) > 0 {
+	case len(r.plan.Links) > 0:
 		l, end := pick(r, r.plan.Links...), r.random.IntN(2)
 		gateway, foreign = l.Gateways[end], l.Gateways[1-end].Bus.Name
-	} else {
+	default:
 		return false
 	}
 	act := func(action string) bool {

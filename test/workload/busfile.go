@@ -17,7 +17,7 @@ const (
 
 type text struct{ strings.Builder }
 
-func (t *text) add(format string, args ...any) { fmt.Fprintf(t, format, args...) }
+func (t *text) add(format string, args ...any) { fmt.Fprintf(&t.Builder, format, args...) }
 
 func (t *text) addIf(condition bool, format string, args ...any) {
 	if condition {

@@ -136,15 +136,19 @@ func (c *consumer) handle(ctx context.Context, link *amqp.Receiver, m *amqp.Mess
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout+30*time.Second)
 	defer cancel()
+	misdeed := -1
+	if c.misbehaves(8) {
+		misdeed = c.random.IntN(4)
+	}
 	switch {
-	case c.misbehaves(2):
+	case misdeed == 0:
 		return errors.New("it vanishes")
-	case c.misbehaves(2):
+	case misdeed == 1:
 		return link.ModifyMessage(ctx, m, &amqp.ModifyMessageOptions{DeliveryFailed: true})
-	case c.misbehaves(2):
+	case misdeed == 2:
 		c.History.Settle(d, audit.Released)
 		return link.ReleaseMessage(ctx, m)
-	case c.misbehaves(2) && c.Plan.Operated && !c.strict && c.options.SourceCapabilities == nil:
+	case misdeed == 3 && c.Plan.Operated && !c.strict && c.options.SourceCapabilities == nil:
 		c.History.Settle(d, audit.Rejected)
 		return link.RejectMessage(ctx, m, nil)
 	}

@@ -135,7 +135,7 @@ func (r *Reader) array(code byte, data []byte, depth int) Array {
 		depth++
 		descriptors = append(descriptors, r.value(depth))
 	}
-	if repeats := int64(r.pos+r.empties+r.repeated-before) * max(int64(count)-1, 0); repeats > int64(MaxRepeatedBytes-r.repeated) {
+	if repeats := int64(r.pos+r.empties+r.repeated-before) * max(count-1, 0); repeats > int64(MaxRepeatedBytes-r.repeated) {
 		r.failf("arrays repeat more than %d bytes of descriptors", MaxRepeatedBytes)
 	} else {
 		r.repeated += int(repeats)

@@ -13,9 +13,9 @@ import org.apache.qpid.jms.JmsConnectionFactory;
 import org.apache.qpid.jms.JmsTransactionInDoubtException;
 
 /**
- * Three applications with failover, which print a line for all that they do and see: a producer, a transacted mover from
- * its queue to another, and a transacted consumer of that. Their arguments are the engines' URLs, with commas between,
- * and the two queues. The end of input ends the producer.
+ * Three applications with failover, which print a line for all that they do and see: a producer, a transacted mover
+ * from its queue to another, and a transacted consumer of that. Their arguments are the engines' URLs, with commas
+ * between, and the two queues. The end of input ends the producer.
  */
 final class Witness {
     private static final int LARGEST_BATCH = 5;
@@ -101,7 +101,7 @@ final class Witness {
         MessageProducer producer = to == null ? null : producer(session, to);
         while (true) {
             say("attaches " + nextName());
-            // After a failed commit, only a new consumer is rid of the messages that Qpid JMS has both released and kept.
+            // After a failed commit, only a new consumer is rid of what Qpid JMS has both released and kept.
             try (MessageConsumer consumer = session.createConsumer(session.createQueue(from))) {
                 while (true) {
                     say("begins " + nextName());
