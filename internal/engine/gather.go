@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -169,11 +170,10 @@ func (g *gatheringFeed) Flush(done func(error)) {
 	all(g.parts, func(p *gatheredPart, done func(error)) { p.Flush(done) }, done)
 }
 
+// Err fails with any part, whose point would otherwise be left without this consumer for good.
 func (g *gatheringFeed) Err() (err error) {
 	for _, p := range g.parts {
-		if err = p.Err(); err == nil {
-			break
-		}
+		err = cmp.Or(err, p.Err())
 	}
 	return err
 }

@@ -4,16 +4,20 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"busway/internal/budget"
 	"busway/internal/message"
 	"busway/internal/point"
 	"busway/internal/remote"
 	"busway/internal/store"
+	"busway/internal/topology"
 )
 
 // feedWindow is how many bytes an owner sends a remote consumer ahead of what its application has taken.
 const feedWindow = 4 << 20
+
+const reopenAfter = 250 * time.Millisecond
 
 // A remoteFeed is a consumer of another engine's point. Its credit is its message requests. It outlasts a broken
 // connection, and then starts again with whatever credit it has left.
@@ -62,13 +66,29 @@ func (r *Requester) open(request *Request, wake func(), ready func(remote.Spec, 
 
 func (f *remoteFeed) start() {
 	f.requester.ask(remote.Note{Kind: remote.Open, Consumer: f.id, Detail: remote.Detail(f.request.Spec)}, func(reply remote.Reply, err error) {
-		if f.requester.wake != nil {
+		switch route := &f.request.Route; {
+		case f.requester.wake == nil:
+		case errors.Is(err, topology.ErrUnknownDestination) && route.Queue != nil && !route.Publish && !route.Temporary:
+			f.awaitOwnersReload()
+		default:
 			f.opened(reply.Spec, err)
 		}
 	})
 	if f.credit > 0 {
 		f.sendCredit()
 	}
+}
+
+// awaitOwnersReload asks again for a queue that the owner's bus file does not yet put there, as in a rolling change.
+func (f *remoteFeed) awaitOwnersReload() {
+	r, connection := f.requester, f.requester.connection
+	f.doWithoutOwner()
+	r.engine.After(reopenAfter, func() {
+		if r.connected(connection) && r.feeds[f.id] == f {
+			f.stop()
+			f.start()
+		}
+	})
 }
 
 func (f *remoteFeed) opened(spec remote.Spec, err error) {

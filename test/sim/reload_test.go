@@ -208,3 +208,28 @@ func TestAnEngineThatHasLeftItsFileConfirmsNothingMore(t *testing.T) {
 		}
 	})
 }
+
+func TestAConsumerWaitsForAnOwnerWhoseFileIsBehind(t *testing.T) {
+	const before = `
+bus: X
+engines: {A: {address: 127.0.0.1:1}, B: {address: 127.0.0.1:2}}
+clusters: {both: [A, B]}
+queues: {q: {member: A}}
+`
+	for _, member := range []string{"B", "both"} {
+		t.Run(member, func(t *testing.T) {
+			sim.Run(t, before, func(t *testing.T, w *sim.World) {
+				a, b, after := w.Engine("A"), w.Engine("B"), edit(before, "member: A", "member: "+member)
+				a.Reconfigure(after)
+				w.Settle()
+				consumer := a.Connect().Consumer("q", 10)
+				w.Settle()
+				w.Reload("B", after)
+				w.Settle()
+				equal(t, "consumers on B", b.Point(engine.QueuePoint, "q").Consumers, 1)
+				b.Send("q", sim.Message("m"))
+				sim.Expect(t, consumer.TakeAll(), sim.Message("m"))
+			})
+		})
+	}
+}
