@@ -80,3 +80,8 @@ func (h *History) mayBeReplayed(m *sent) bool {
 	// A restored sender relies on its receiver to know what has arrived.
 	return m.inDoubt || restored && lostStores > 1
 }
+
+// mayComeLate reports whether one path may have lost a publication, which a slower one then still brings.
+func (h *History) mayComeLate(m *sent) bool {
+	return m.Published && len(m.Keepers) > 2 && h.mayBeLost(m)
+}

@@ -107,6 +107,7 @@ func (r *run) heal() {
 	for len(r.repairs) > 0 {
 		r.repairNext()
 	}
+	time.Sleep(time.Until(time.Unix(0, r.strandedUntil)))
 	r.endReloads()
 	r.await("the engines meet again", r.connected)
 	if r.apps.Calm(); r.lostHistory && r.plan.HasTopics() {
@@ -157,6 +158,7 @@ func (r *run) halfOpen() bool {
 	moment, while := r.upTo(200*time.Millisecond), r.upTo(8*time.Second)
 	r.history.Note("%s to %s: reset at the first end in %v; what was written arrives %v after that", a, b, moment, while)
 	r.Net.Strand(a, b, moment, while)
+	r.strandedUntil = max(r.strandedUntil, time.Now().Add(moment+while).UnixNano())
 	return true
 }
 

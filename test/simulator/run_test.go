@@ -42,6 +42,8 @@ type run struct {
 	// lostHistory says that a store has been wiped or restored.
 	lostHistory bool
 	reloaded    bool
+	// strandedUntil is when the last bytes of a connection that was reset arrive, in Unix nanoseconds.
+	strandedUntil int64
 }
 
 // A tally counts what the runs have done, by kind.

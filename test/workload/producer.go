@@ -83,7 +83,9 @@ type producer struct {
 func (a *Apps) newProducer(name string, e *Engine, to target) *producer {
 	p := &producer{app: a.newApp(name, e), nudged: make(chan struct{}, 1)}
 	p.author = p.newAuthor(to)
-	if p.resends = to.queue != nil && to.queue.deduplicate; !p.resends {
+	if p.resends = to.queue != nil && to.queue.deduplicate; p.resends {
+		p.roams = false // a message's record names the engines that keep it
+	} else {
 		p.expiring, p.delays = p.chance(15), p.chance(10)
 		p.level = pick(p.random, assured, assured, assured, assured, assured, "reliable-persistent", "reliable-nonpersistent",
 			"express-nonpersistent", "best-effort-nonpersistent")
