@@ -10,7 +10,7 @@ import (
 // About how many bytes each of these takes when idle, with what a handler keeps for it.
 const (
 	sessionCost = 384
-	linkCost    = 1792
+	linkCost    = 2560
 	valueCost   = 64 // of a decoded value, beyond its bytes
 )
 

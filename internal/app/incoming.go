@@ -94,6 +94,9 @@ func (p *producer) gather(payload []byte) {
 		in.buffer, payload = append(in.buffer, payload[:n]...), payload[n:]
 	}
 	size := len(in.send.Message.Data) + cap(in.buffer)
+	if in.err == nil && size > in.charged && p.c.buffered > message.MaxHeadSize { // one message alone is never refused for this
+		in.err = p.c.charge.Account.Afford(size - in.charged)
+	}
 	p.c.buffered, in.charged = p.c.buffered+size-in.charged, size
 	if in.err == nil && p.c.buffered > MaxBuffered {
 		in.err = fmt.Errorf("%w: %d MiB from this connection are unfinished or wait for room", engine.ErrLimit, MaxBuffered>>20)

@@ -26,8 +26,8 @@ func PaceCollector() {
 }
 
 // OutsideHeap is about how many bytes a process takes that the collector does not count: its code, and the stores'
-// memtables and caches.
-const OutsideHeap = 112 << 20
+// memtables and caches. It includes a margin, since the collector falls behind a burst.
+const OutsideHeap = 176 << 20
 
 // HeedMemoryCap has the collector work harder as the process nears the memory limit of its cgroup, if it has one and
 // GOMEMLIMIT is not set.

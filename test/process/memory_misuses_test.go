@@ -100,7 +100,8 @@ func neverSettle(s *siege) {
 
 func leaveMessagesUnfinished(s *siege) {
 	const links = 300
-	start := raw.Message("", 200_000)[:90_000]
+	whole := raw.Message("", 200_000)
+	start := whole[:90_000]
 	s.crowd(48, func(c *raw.Client) raw.Heard {
 		for range links {
 			c.Producer("sink")
@@ -109,6 +110,7 @@ func leaveMessagesUnfinished(s *siege) {
 		for handle := range uint32(links) {
 			c.Start(handle, nil, start, true)
 		}
+		c.Write(0, &wire.Transfer{Handle: links - 1}, whole[len(start):]) // a message is answered only at its end
 		return c.Sync(s.ctx)
 	})
 }

@@ -151,7 +151,9 @@ func (s *Store) Commit(_ context.Context, batch *store.Batch) error {
 
 func (s *Store) commit(batch *store.Batch) error {
 	s.brake.wait(s.db, s.fault)
-	s.batch.Reset()
+	if s.batch.Reset(); batch.Size() > retainedBatchBytes { // growing by itself, it would take three times as much
+		s.batch = s.db.NewBatchWithSize(batch.Size(), pebble.WithMaxRetainedSizeBytes(retainedBatchBytes))
+	}
 	for i := range batch.Ops {
 		if err := s.add(&batch.Ops[i]); err != nil {
 			return err
