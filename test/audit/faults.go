@@ -59,7 +59,7 @@ func (h *History) mayBeLost(m *sent) bool {
 			return true
 		}
 		return m.Level == ReliablePersistent && m.transaction == nil && f.engine == m.Keepers[0] &&
-			!f.unsynced.IsZero() && !h.timeOf(m.confirmed).Before(f.unsynced)
+			!f.unsynced.IsZero() && (m.confirmed == 0 || !h.timeOf(m.confirmed).Before(f.unsynced))
 	})
 }
 

@@ -128,7 +128,7 @@ func (s *siege) withstand(t *testing.T, misuse func()) {
 	}
 	now, peak := s.Resident("ME1")
 	t.Logf("%d round trips; %d MB resident, %d MB at the peak", s.served.Load()-before, now/1e6, peak/1e6)
-	if peak > s.cap {
+	if peak > s.cap && *cgroup == "" { // there the kernel judges, and may drop the pages of the program itself
 		t.Errorf("the engine has taken %d MB, and may take %d", peak/1e6, s.cap/1e6)
 	}
 }
