@@ -22,6 +22,7 @@ type followingFeed struct {
 	retired        []*followedFeed
 	closing        int      // retired feeds whose closing is not yet durable
 	closed         []func() // waits for that
+	unflushed      error    // why a settlement of a retired feed may not hold, until Flush has reported it
 
 	credit   int
 	draining bool
@@ -141,6 +142,7 @@ func (f *followingFeed) settled(feed *followedFeed, n int) {
 	}
 	f.retired = slices.DeleteFunc(f.retired, func(other *followedFeed) bool { return other == feed })
 	f.closing++
+	feed.Flush(func(err error) { f.unflushed = cmp.Or(f.unflushed, err) })
 	feed.Close(point.Orderly, false, func(error) {
 		if f.closing--; f.closing == 0 {
 			for _, then := range f.closed {
@@ -187,7 +189,10 @@ func (f *followingFeed) Claim(ticket any, t *Transaction) {
 }
 
 func (f *followingFeed) Flush(done func(error)) {
-	f.each(done, func(feed *followedFeed, done func(error)) { feed.Flush(done) })
+	f.each(func(err error) {
+		err, f.unflushed = cmp.Or(err, f.unflushed), nil
+		done(err)
+	}, func(feed *followedFeed, done func(error)) { feed.Flush(done) })
 }
 
 func (f *followingFeed) Err() error { return cmp.Or(f.err, f.current.Err()) }

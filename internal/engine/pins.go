@@ -119,7 +119,9 @@ func (e *Engine) recoverPin(p store.Pair, found list.Found, queues map[*list.Lis
 		}
 		recovered.claims = append(recovered.claims, queues[entry.List()].Reclaim(entry))
 	}
-	e.keepPin(key, recovered)
+	if e.keepPin(key, recovered); len(recovered.claims) == 0 {
+		e.dropPin(key) // its messages were not persistent, so there is nothing left to decide
+	}
 	return store.Damaged(p.Key, errors.Join(k.Err(), r.Err()))
 }
 
