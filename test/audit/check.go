@@ -170,7 +170,7 @@ func (c *checker) checkOrder() {
 		for _, s := range []scope{ofConnection, ofAll} {
 			if ahead := latest[s]; ahead == nil || ahead.at < m.at {
 				latest[s] = m
-			} else if s == ofConnection || m.confirmed != 0 && m.confirmed < ahead.at {
+			} else if s == ofConnection && m.repeated == 0 || m.confirmed != 0 && m.confirmed < ahead.at {
 				c.found = append(c.found, Violation{Disordered, m.Name + " comes from " + d.Sink + " after " + ahead.Name, []string{m.Name, ahead.Name}})
 				break
 			}

@@ -77,11 +77,11 @@ func (h *History) mayBeReplayed(m *sent) bool {
 			restored = restored || f.restored
 		}
 	}
-	// A restored sender relies on its receiver to know what has arrived.
-	return m.inDoubt || restored && lostStores > 1
+	// A restored sender relies on its receiver to know what has arrived, and so does a publication's second path.
+	return m.inDoubt || restored && lostStores > 1 || m.SeveralPaths && lostStores > 0
 }
 
 // mayComeLate reports whether one path may have lost a publication, which a slower one then still brings.
 func (h *History) mayComeLate(m *sent) bool {
-	return m.Published && len(m.Keepers) > 2 && h.mayBeLost(m)
+	return m.SeveralPaths && h.mayBeLost(m)
 }

@@ -32,10 +32,11 @@ type Message struct {
 	// only with those of its own Connection.
 	Series, Connection string
 
-	Keepers   []string // the engines that may store it, beginning with the one that it is sent to
-	Replayers []string // those of them that bring it back if their store is restored
-	Published bool     // it needs subscriptions, which are lost with a store
-	Expires   bool
+	Keepers      []string // the engines that may store it, beginning with the one that it is sent to
+	Replayers    []string // those of them that bring it back if their store is restored
+	Published    bool     // it needs subscriptions, which are lost with a store
+	SeveralPaths bool     // lead a publication to one bus
+	Expires      bool
 }
 
 // A Delivery is a message as a consumer sees it.

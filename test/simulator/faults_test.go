@@ -113,6 +113,9 @@ func (r *run) heal() {
 	if r.apps.Calm(); r.lostHistory && r.plan.HasTopics() {
 		time.Sleep(r.plan.IdleTimeout + 20*time.Second) // for subscribers to give up on their connections, and subscribe again
 	}
+	if r.reloaded && r.plan.HasTopics() {
+		time.Sleep(5 * time.Second) // for subscriptions to finish moving: go-amqp does not report a refusal to unsubscribe
+	}
 	r.history.Healed()
 }
 
@@ -167,7 +170,9 @@ func (r *run) delay() bool {
 	latency, rate := r.upTo(time.Second), pick[int64](r, 0, 20_000)
 	r.history.Note("%s to %s: %v each way, at %d bytes a second", a, b, latency, rate)
 	r.Net.SetLatency(a, b, latency)
-	r.Net.SetBandwidth(a, b, rate)
+	if r.Net.SetBandwidth(a, b, rate); rate > 0 && (a == sim.Apps || b == sim.Apps) {
+		r.strandedUntil = max(r.strandedUntil, time.Now().Add(time.Minute).UnixNano())
+	}
 	r.later(8*time.Second, func() {
 		r.Net.SetLatency(a, b, r.upTo(usualLatency))
 		r.Net.SetBandwidth(a, b, 0)

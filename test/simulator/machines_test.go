@@ -2,10 +2,12 @@ package simulator
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"busway/internal/admin/api"
 	"busway/test/sim"
+	"busway/test/workload"
 )
 
 const (
@@ -172,10 +174,14 @@ func (r *run) clockStep() bool {
 	return r.onMachine("its clock steps", func(m *machine) { m.setClock(r, m.skew+r.upTo(10*time.Minute)) })
 }
 
-// replaceDisk spares the gateway to MQ, whose channels would need an operator's reset.
+// replaceDisk spares the gateway to MQ, whose channels would need an operator's reset, and a bus whose subscriptions may
+// move, where an operator might have to delete a second one of the same name.
 func (r *run) replaceDisk(what string, prepare func(*machine) (replace func())) (done bool) {
 	m := r.victim()
 	if !m.Running() || m.doomed || r.plan.Manager != nil && r.plan.Manager.Gateway.Name == m.Name {
+		return false
+	}
+	if i := slices.IndexFunc(r.plan.Engines, func(e *workload.Engine) bool { return e.Name == m.Name }); r.plan.Engines[i].Bus.Restless && r.plan.HasTopics() {
 		return false
 	}
 	r.history.Note("%s: %s", m.Name, what)

@@ -90,6 +90,9 @@ func TestEachPlantedBugIsCaught(t *testing.T) {
 			if caught == nil {
 				t.Fatalf("the checker does not catch it\n%.2000s", output)
 			}
+			if output, err := exec.Command(binary, "-test.run", "Random", "-test.cpu", "1", "-seed", string(caught[1]), "-seeds", "1").CombinedOutput(); err != nil {
+				t.Fatalf("seed %s fails without the bug too\n%.2000s", caught[1], output)
+			}
 			t.Logf("seed %s: %s", caught[1], caught[2])
 		})
 	}

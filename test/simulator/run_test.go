@@ -42,7 +42,7 @@ type run struct {
 	// lostHistory says that a store has been wiped or restored.
 	lostHistory bool
 	reloaded    bool
-	// strandedUntil is when the last bytes of a connection that was reset arrive, in Unix nanoseconds.
+	// strandedUntil is when the last bytes of a connection that has ended arrive, in Unix nanoseconds.
 	strandedUntil int64
 }
 

@@ -129,8 +129,12 @@ func (j *journey) publish(b *Bus, topic string) {
 		}
 	}
 	for _, l := range j.plan.Links {
-		if end := l.end(b); end >= 0 && l.subscribes[1-end] && !slices.Contains(j.left, l.Gateways[1-end].Bus) {
-			j.publish(l.Gateways[1-end].Bus, topic)
+		if end := l.end(b); end < 0 || !l.subscribes[1-end] {
+			continue
+		} else if next := l.Gateways[1-end].Bus; !slices.Contains(j.left, next) {
+			j.publish(next, topic)
+		} else if len(j.plan.Links) >= len(j.plan.Buses) { // a ring
+			j.SeveralPaths = true
 		}
 	}
 }
