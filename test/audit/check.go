@@ -157,7 +157,7 @@ func (c *checker) checkOrder() {
 	latest := map[scope]*sent{}
 	for _, d := range c.deliveries {
 		m := c.messages[d.Name]
-		if m == nil || m.Series == "" || c.mayBeReplayed(m) || c.mayComeLate(m) || d.Marked && !d.Attachment.strict ||
+		if m == nil || m.Series == "" || c.mayBeReplayed(m) || c.mayComeLate(m, d.Sink) || d.Marked && !d.Attachment.strict ||
 			slices.ContainsFunc(m.deliveries, func(o *Delivery) bool { return o.Sink == d.Sink && o.at < d.at }) {
 			continue
 		}

@@ -81,7 +81,8 @@ func (h *History) mayBeReplayed(m *sent) bool {
 	return m.inDoubt || restored && lostStores > 1 || m.SeveralPaths && lostStores > 0
 }
 
-// mayComeLate reports whether one path may have lost a publication, which a slower one then still brings.
-func (h *History) mayComeLate(m *sent) bool {
-	return m.SeveralPaths && h.mayBeLost(m)
+// mayComeLate reports whether one path may have lost a publication, or not yet have known of a subscription that is not
+// durable. A slower path then still brings it.
+func (h *History) mayComeLate(m *sent, sink string) bool {
+	return m.SeveralPaths && (h.mayBeLost(m) || slices.Contains(m.Maybe, sink))
 }
