@@ -89,7 +89,11 @@ func (s *site) sendToQueues(ctx context.Context, first, end int) error {
 
 // ask gets a path from the admin address that is $admin in the site's file.
 func (s *site) ask(ctx context.Context, admin, path string, query url.Values, answer any) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.address(admin)+path+"?"+query.Encode(), nil)
+	return getJSON(ctx, "http://"+s.address(admin)+path+"?"+query.Encode(), answer)
+}
+
+func getJSON(ctx context.Context, address string, answer any) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return err
 	}
@@ -102,7 +106,7 @@ func (s *site) ask(ctx context.Context, admin, path string, query url.Values, an
 	if err != nil {
 		return err
 	} else if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: %s: %s", path, response.Status, body)
+		return fmt.Errorf("%s: %s: %s", request.URL.Path, response.Status, body)
 	}
 	return json.Unmarshal(body, answer)
 }

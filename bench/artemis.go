@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"busway/internal/load"
 	"busway/test/brokers"
@@ -13,38 +15,31 @@ var artemis = &system{
 }
 
 const artemisBridge = `
-  <connectors><connector name="far">tcp://%s</connector></connectors>
-  <bridges>
-    <bridge name="link">
-      <queue-name>` + outboundQueue + `</queue-name>
-      <forwarding-address>` + inboundQueue + `</forwarding-address>
-      <static-connectors><connector-ref>far</connector-ref></static-connectors>
-    </bridge>
-  </bridges>
-`
+    <bridge name="%[1]s">
+      <queue-name>%[1]s</queue-name>
+      <forwarding-address>%[2]s</forwarding-address>
+      <static-connectors><connector-ref>%[1]s</connector-ref></static-connectors>
+    </bridge>`
 
-func startArtemis(ctx context.Context, l *lab, routes map[route]bool) (map[route]load.Driver, error) {
-	serve := func(name string, port int, queues, settings string) error {
-		_, err := l.StartArtemis(ctx, name, port, settings, "--queues", queues, "--addresses", topicName)
-		return withHint(err)
-	}
-	ports, err := l.freePorts(2)
+func startArtemis(ctx context.Context, l *lab, routes map[route]bool) (*deployment, error) {
+	ports, err := l.FreePorts(maxNodes)
 	if err != nil {
 		return nil, err
 	}
-	near, far, bridge := ports[0], ports[1], ""
-	if routes[oneLink] {
-		if err := serve("artemis-far", far, inboundQueue, ""); err != nil {
-			return nil, err
-		}
-		bridge = fmt.Sprintf(artemisBridge, hostPort(far))
+	between := func(from, to place) load.Driver {
+		return amqpDriver("", ports[from.node], from.queue, ports[to.node], to.queue)
 	}
-	local := amqpDriver("", near, localQueue, near, localQueue)
-	return map[route]load.Driver{
-		oneEngine:  local,
-		inMemory:   local,
-		transacted: local,
-		topic:      amqpDriver("", near, topicName, near, topicName),
-		oneLink:    amqpDriver("", near, outboundQueue, far, inboundQueue),
-	}, serve("artemis-near", near, localQueue+","+outboundQueue, bridge)
+	d, err := deployNodes(ctx, routes, between, func(ctx context.Context, n node) error {
+		var connectors, bridges string
+		for _, h := range n.leaving() {
+			connectors += fmt.Sprintf(`<connector name="%s">tcp://%s</connector>`, h.from.queue, hostPort(ports[h.to.node]))
+			bridges += fmt.Sprintf(artemisBridge, h.from.queue, h.to.queue)
+		}
+		settings := "<connectors>" + connectors + "</connectors><bridges>" + bridges + "</bridges>"
+		_, err := l.StartArtemis(ctx, fmt.Sprint("artemis", n.number), ports[n.number], settings,
+			"--queues", strings.Join(n.queues, ","), "--addresses", topicName)
+		return withHint(err)
+	})
+	d.with(map[route]load.Driver{topic: between(place{0, topicName}, place{0, topicName})})
+	return d, cmp.Or(err, d.addQpid(ctx, l, routes, hostPort(ports[0]), localQueue))
 }

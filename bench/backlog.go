@@ -53,7 +53,7 @@ func (s *site) backlog(ctx context.Context, r route, o load.Options, rest time.D
 	if err != nil {
 		return nil, fmt.Errorf("building: %w", err)
 	}
-	store := s.lab.path(s.name, "data", "Near", "A")
+	store := s.lab.Path(s.name, "data", "Near", "A")
 	figures := []string{grouped(built.Rate), s.running["A"].peakMemory(), folderSize(store)}
 
 	killed := time.Now()

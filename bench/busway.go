@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -19,6 +20,8 @@ engines:
   A: {address: "$A"}
 queues:
   ` + localQueue + `: {member: A}
+  ` + replyQueue + `: {member: A}
+  "` + queuePrefix + `*": {member: A}
 topic-spaces:
   ` + topicName + `: {}
 $link
@@ -28,6 +31,7 @@ engines:
   B: {address: "$B"}
 queues:
   ` + inboundQueue + `: {member: B}
+  ` + requestQueue + `: {member: B}
 foreign-buses:
   Near: {link: {gateway: B}}
 ---
@@ -86,6 +90,8 @@ const buswayTopic = "/bench/load"
 // enginesFor lists what each route needs beside engine A.
 var enginesFor = map[route][]string{
 	oneLink:       {"B"},
+	roundTrip:     {"B"},
+	threeLinks:    {"C3", "C2", "C1", "C0"},
 	fiveEngines:   {"ME5", "ME4Gateway", "ME3Gateway", "ME2", "ME1"},
 	otherEngine:   {"C", "D"},
 	crowdedHere:   {"E", "F"},
@@ -108,7 +114,7 @@ func newSite(ctx context.Context, l *lab, name string, linked bool) (*site, erro
 	if linked {
 		link = `foreign-buses: {Far: {link: {gateway: A, remote: "$B"}}}`
 	}
-	return siteOf(ctx, l, name, strings.Replace(buswayFile, "$link", link, 1))
+	return siteOf(ctx, l, name, strings.Replace(buswayFile, "$link", link, 1)+"---"+chainFile)
 }
 
 // siteOf starts no engine. In the file, $X is the address of engine X.
@@ -118,14 +124,14 @@ func siteOf(ctx context.Context, l *lab, name, file string) (*site, error) {
 		s.ports[engine] = 0
 		return ""
 	})
-	ports, err := l.freePorts(len(s.ports))
+	ports, err := l.FreePorts(len(s.ports))
 	if err != nil {
 		return nil, err
 	}
 	for engine := range s.ports {
 		s.ports[engine], ports = ports[0], ports[1:]
 	}
-	if err := l.write(name+"/buses.yaml", os.Expand(file, s.address)); err != nil {
+	if err := l.Write(name+"/buses.yaml", os.Expand(file, s.address)); err != nil {
 		return nil, err
 	}
 	if _, err := os.Stat(s.program()); err == nil {
@@ -134,7 +140,7 @@ func siteOf(ctx context.Context, l *lab, name, file string) (*site, error) {
 	return s, execute(ctx, []string{"CGO_ENABLED=0"}, "go", "build", "-o", s.program(), "busway/cmd/busway")
 }
 
-func (s *site) program() string { return s.lab.path("bin", "busway") }
+func (s *site) program() string { return s.lab.Path("bin", "busway") }
 
 func (s *site) address(engine string) string { return hostPort(s.ports[engine]) }
 
@@ -154,7 +160,7 @@ func (s *site) start(ctx context.Context, engines ...string) error {
 // startTogether runs engines in one process, which goes by the name of the first.
 func (s *site) startTogether(ctx context.Context, engines ...string) error {
 	process, err := s.lab.launch(ctx, fmt.Sprintf("%s-%s", s.name, engines[0]), "ready", nil, s.program(),
-		"run", s.lab.path(s.name, "buses.yaml"), "--engine", strings.Join(engines, ","), "--data", s.lab.path(s.name, "data"))
+		"run", s.lab.Path(s.name, "buses.yaml"), "--engine", strings.Join(engines, ","), "--data", s.lab.Path(s.name, "data"))
 	if err == nil {
 		s.running[engines[0]] = process
 	}
@@ -171,7 +177,7 @@ func (s *site) remove() {
 	for engine := range s.running {
 		s.kill(engine)
 	}
-	_ = os.RemoveAll(s.lab.path(s.name)) // the lab tries again when it closes, and reports a failure
+	_ = os.RemoveAll(s.lab.Path(s.name)) // the lab tries again when it closes, and reports a failure
 }
 
 // between sends at one engine and receives at another.
@@ -187,6 +193,10 @@ func (s *site) drivers() map[route]load.Driver {
 		transacted:    within("A", localQueue),
 		topic:         within("A", topicName+buswayTopic),
 		oneLink:       s.between("A", inboundQueue+"@Far", "B", inboundQueue),
+		stoppedLink:   s.between("A", inboundQueue+"@Far", "B", inboundQueue),
+		threeLinks:    s.between("C0", inboundQueue+"@C3", "C3", inboundQueue),
+		roundTrip:     &echo{there: s.between("A", requestQueue+"@Far", "B", requestQueue), back: s.between("B", replyQueue+"@Near", "A", replyQueue)},
+		manyQueues:    newSpread(func(queue string) load.Driver { return within("A", queue) }),
 		fiveEngines:   s.between("ME1", inboundQueue+"@Bus2", "ME5", inboundQueue),
 		otherEngine:   s.between("C", localQueue, "D", localQueue),
 		crowdedHere:   within("E", "here"+buswayTopic),
@@ -196,8 +206,8 @@ func (s *site) drivers() map[route]load.Driver {
 	}
 }
 
-func startBusway(ctx context.Context, l *lab, routes map[route]bool) (map[route]load.Driver, error) {
-	s, err := newSite(ctx, l, "busway", routes[oneLink])
+func startBusway(ctx context.Context, l *lab, routes map[route]bool) (*deployment, error) {
+	s, err := newSite(ctx, l, "busway", routes[oneLink] || routes[stoppedLink] || routes[roundTrip])
 	if err != nil {
 		return nil, err
 	}
@@ -212,5 +222,7 @@ func startBusway(ctx context.Context, l *lab, routes map[route]bool) (map[route]
 	if err == nil && routes[crowdedThere] {
 		err = s.crowd(ctx, "F", "there", false)
 	}
-	return s.drivers(), err
+	d := deploy(s.drivers())
+	d.openLink = func(ctx context.Context) error { return s.start(ctx, "B") }
+	return d, cmp.Or(err, d.addQpid(ctx, l, routes, s.address("A"), localQueue))
 }

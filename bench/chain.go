@@ -66,7 +66,7 @@ func studyChain(ctx context.Context, l *lab, p plan) (string, error) {
 	var stretches []*stretch
 	for links, last := range chainEngines {
 		driver := s.between(chainEngines[0], inboundQueue+"@"+last, last, inboundQueue)
-		r := &stretch{series: series{system: busway, workload: pipelined(oneLink), driver: driver}, engines: chainEngines[:links+1]}
+		r := &stretch{series: series{system: busway, workload: pipelined(oneLink), way: through(driver)}, engines: chainEngines[:links+1]}
 		r.calibrate(ctx, p.duration)
 		stretches = append(stretches, r)
 	}

@@ -60,7 +60,7 @@ func (s *site) seriesOn(ctx context.Context, engine string, p plan) *series {
 }
 
 func newSeries(ctx context.Context, p plan, w workload, driver load.Driver) *series {
-	r := &series{system: busway, workload: w, driver: driver}
+	r := &series{system: busway, workload: w, way: through(driver)}
 	r.calibrate(ctx, p.duration)
 	r.run(ctx, p.duration)
 	return r

@@ -81,7 +81,7 @@ func (s *site) exchange(ctx context.Context, sites []string) error {
 	for _, name := range sites {
 		for from, to := range map[string]string{name: "Hub", "Hub": name} {
 			group.Go(func() error {
-				if _, err := load.Run(ctx, s.between(from, name+"@"+to, to, name), waiting(1).options(1)); err != nil {
+				if _, err := load.Run(ctx, s.between(from, name+"@"+to, to, name), waiting(oneEngine, 1).options(1)); err != nil {
 					return fmt.Errorf("from %s to %s: %w", from, to, err)
 				}
 				return nil

@@ -11,6 +11,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -32,6 +33,7 @@ type plan struct {
 	backlog uint64        // bytes
 	sites   int           // that dial the hub
 	idle    time.Duration // for which the hub is watched
+	data    string        // the folder for the systems' stores
 	steady  time.Duration // for which the steady row sends
 }
 
@@ -46,17 +48,19 @@ func run() (err error) {
 	rowName, systemName := func(r row) string { return r.name }, func(s *system) string { return s.name }
 	var p plan
 	usual := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.optional })
-	rowNames := pflag.StringSlice("rows", names(usual, rowName), "the rows to measure; postgres, steady, search, backlog and hub are five more")
+	optional := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !r.optional })
+	rowNames := pflag.StringSlice("rows", names(usual, rowName), "the rows to measure; further ones are "+strings.Join(names(optional, rowName), ", "))
 	systemNames := pflag.StringSlice("systems", names(systems, systemName), "the systems to measure")
 	pflag.IntVar(&p.rounds, "rounds", 5, "runs of each system in each row")
 	pflag.DurationVar(&p.duration, "duration", 1500*time.Millisecond, "how long each run should last")
 	pflag.BoolVar(&p.warmUp, "warm-up", true, "bring each system to full speed first; without it, figures are unfair")
-	pflag.IntVar(&p.depth, "depth", 1_000_000, "messages in the large queue of the correlation row")
-	backlog := pflag.String("backlog", "5GB", "`size` of each backlog in the backlog and search rows")
+	pflag.IntVar(&p.depth, "depth", 1_000_000, "messages in the large queue of the correlation row, and in the larger size of the corners")
+	backlog := pflag.String("backlog", "5GB", "`size` of each backlog in the backlog, outage and search rows")
 	pflag.IntVar(&p.sites, "sites", 400, "buses that dial the hub in the hub row")
 	pflag.DurationVar(&p.idle, "idle", 20*time.Second, "how long the hub row watches the idle hub")
 	pflag.DurationVar(&p.steady, "steady", 10*time.Minute, "how long the steady row should last")
-	data := pflag.String("data", os.TempDir(), "where the systems keep their messages; it must be a real disk")
+	chart := pflag.String("chart", "", "write an SVG chart of the ratios to this `file`")
+	pflag.StringVar(&p.data, "data", os.TempDir(), "where the systems keep their messages; it must be a real disk")
 	pflag.Parse()
 	if p.rows, err = choose(rows, rowName, *rowNames); err != nil {
 		return fmt.Errorf("--rows: %w", err)
@@ -74,30 +78,53 @@ func run() (err error) {
 	// The servers are in process groups of their own, so no signal may end this process before it has stopped them.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
-	l, err := newLab(*data)
-	if err != nil {
-		return err
+	fmt.Printf("Medians of %d rounds of about %s, on %d cores (%s/%s) shared with the load generator.\n",
+		p.rounds, p.duration, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
+	bars, err := p.compare(ctx)
+	if *chart != "" {
+		err = errors.Join(err, os.WriteFile(*chart, drawChart(bars), 0o644))
 	}
-	defer func() { err = errors.Join(err, l.close()) }()
+	return errors.Join(err, p.study(ctx))
+}
 
-	results, err := p.measure(ctx, l)
+// inLab runs work with servers and data of its own.
+func (p plan) inLab(work func(*lab) error) error {
+	l, err := newLab(p.data)
 	if err != nil {
 		return err
 	}
-	fmt.Print(p.report(results))
-	return errors.Join(results.failures(), p.study(ctx, l))
+	return errors.Join(work(l), l.close())
+}
+
+// compare measures and prints the rows of rates, a group at a time.
+func (p plan) compare(ctx context.Context) (bars []bar, err error) {
+	groups := names(p.rows, func(r row) string { return r.group })
+	slices.Sort(groups)
+	for _, group := range slices.Compact(groups) {
+		part := p
+		part.rows = slices.DeleteFunc(slices.Clone(p.rows), func(r row) bool { return r.group != group })
+		err = errors.Join(err, p.inLab(func(l *lab) error {
+			all, err := part.measure(ctx, l)
+			if err != nil {
+				return err
+			}
+			fmt.Print(part.report(all))
+			bars = append(bars, part.bars(all)...)
+			return all.failures()
+		}))
+	}
+	return bars, err
 }
 
 // study measures and prints the rows that have engines of their own, each with nothing else running.
-func (p plan) study(ctx context.Context, l *lab) error {
+func (p plan) study(ctx context.Context) error {
 	var errs []error
 	for _, row := range p.rows {
 		if row.study == nil || !slices.Contains(p.systems, busway) || ctx.Err() != nil {
 			continue
 		}
-		l.stopAll()
-		text, err := row.study(ctx, l, p)
-		if err != nil {
+		var text string
+		if err := p.inLab(func(l *lab) (err error) { text, err = row.study(ctx, l, p); return err }); err != nil {
 			text, errs = "failed\n", append(errs, fmt.Errorf("%s: %w", row.name, err))
 		}
 		fmt.Printf(heading+"%s", row.title, text)

@@ -12,13 +12,30 @@ import (
 	"busway/internal/load"
 )
 
+// A way puts a load through a system, once.
+type way func(context.Context, load.Options) (outcome, error)
+
+type outcome struct {
+	load.Result
+	clientCPU time.Duration // for the whole run; 0 where the client and the broker are one process
+}
+
+// through is the way of a driver in this process.
+func through(d load.Driver) way {
+	return func(ctx context.Context, o load.Options) (outcome, error) {
+		before := ownCPU()
+		result, err := load.Run(ctx, d, o)
+		return outcome{result, ownCPU() - before}, err
+	}
+}
+
 // A series is the runs of one workload through one system.
 type series struct {
 	system   *system
 	workload workload
-	driver   load.Driver
+	way      way
 	count    int // messages in the next run
-	runs     []load.Result
+	runs     []outcome
 	err      error // ends the series, and voids its figures
 }
 
@@ -80,8 +97,9 @@ var warmUps = []struct {
 	workload workload
 	divisor  int
 }{
-	{pipelined(oneEngine), 1}, {pipelined(oneLink), 3}, {pipelined(fiveEngines), 3}, {pipelined(otherEngine), 3},
-	{transactions(10), 6}, {fanout(topic, 10), 20}, {fanout(crowdedHere, 1), 3}, {fanout(crowdedThere, 1), 3},
+	{pipelined(oneEngine), 1}, {pipelined(threeLinks), 5}, {pipelined(jmsInMemory), 4}, {transactions(jms, 100), 10}, {waiting(jms, 64), 20},
+	{waiting(jmsTemplate, 1), 400}, {waiting(roundTrip, 1), 200}, {pipelined(oneLink), 3}, {pipelined(fiveEngines), 3}, {pipelined(otherEngine), 3},
+	{transactions(transacted, 10), 6}, {fanout(topic, 10), 20}, {fanout(crowdedHere, 1), 3}, {fanout(crowdedThere, 1), 3},
 	{pipelined(mediatedHere), 3}, {pipelined(mediatedThere), 3},
 }
 
@@ -101,21 +119,21 @@ func (p plan) start(ctx context.Context, l *lab, s *system) (results, error) {
 		return nil, nil
 	}
 	log.Printf("starting %s", s.title)
-	drivers, err := s.start(ctx, l, routes)
+	d, err := s.start(ctx, l, routes)
 	if err != nil {
 		return nil, err
 	}
 
 	log.Printf("warming up %s", s.title)
 	for _, u := range warmUps {
-		if r := u.workload.route; p.warmUp && (r == oneEngine || routes[r]) {
-			if _, err := load.Run(ctx, drivers[r], u.workload.options(s.warmUp/u.divisor)); err != nil {
+		if r := u.workload.route; p.warmUp && d.ways[r] != nil && (r == oneEngine || routes[r] && s.takes(u.workload)) {
+			if _, err := d.ways[r](ctx, u.workload.options(s.warmUp/u.divisor)); err != nil {
 				return nil, fmt.Errorf("warming up: %w", err)
 			}
 		}
 	}
 	for _, r := range all {
-		r.driver = drivers[r.workload.route]
+		r.way = d.ways[r.workload.route]
 		r.calibrate(ctx, p.duration)
 	}
 	return all, context.Cause(ctx)
@@ -123,7 +141,7 @@ func (p plan) start(ctx context.Context, l *lab, s *system) (results, error) {
 
 // calibrate sizes the first run to last about as long as given.
 func (r *series) calibrate(ctx context.Context, duration time.Duration) {
-	r.count = 500
+	r.count = min(500, 2*r.workload.window*r.workload.producers+50)
 	r.run(ctx, duration/10)
 	r.run(ctx, duration)
 }
@@ -138,13 +156,13 @@ func pause(ctx context.Context, d time.Duration) error {
 }
 
 // run measures once, and sizes the next run to last about as long as given.
-func (r *series) run(ctx context.Context, next time.Duration) load.Result {
+func (r *series) run(ctx context.Context, next time.Duration) outcome {
 	if r.err != nil {
-		return load.Result{}
+		return outcome{}
 	}
 	syscall.Sync() // so that this system does not pay for pages that the last one left unwritten
 	o := r.workload.options(r.count)
-	result, err := load.Run(ctx, r.driver, o)
+	result, err := r.way(ctx, o)
 	if err == nil && o.Subscribers > 0 && result.Leftovers > 0 {
 		err = errors.New("subscriptions outlived an earlier run, and have slowed the runs since")
 	}

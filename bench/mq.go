@@ -46,7 +46,7 @@ func studyMQ(ctx context.Context, l *lab, p plan) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		b := &bridge{series{system: busway, workload: pipelined(oneLink), driver: ends}, fmt.Sprint(len(gateways)), ends}
+		b := &bridge{series{system: busway, workload: pipelined(oneLink), way: through(ends)}, fmt.Sprint(len(gateways)), ends}
 		b.calibrate(ctx, p.duration)
 		bridges = append(bridges, b)
 	}
@@ -89,7 +89,7 @@ func startBridge(ctx context.Context, l *lab, gateways []string) (d mqDriver, er
 
 // queueManager starts one with the definitions that Busway prints for it.
 func (s *site) queueManager(ctx context.Context, name string, coding qmgr.Coding) (*qmgr.Manager, error) {
-	script, err := exec.CommandContext(ctx, s.program(), "mq", "script", name, "--file", s.lab.path(s.name, "buses.yaml")).Output()
+	script, err := exec.CommandContext(ctx, s.program(), "mq", "script", name, "--file", s.lab.Path(s.name, "buses.yaml")).Output()
 	if err != nil {
 		return nil, fmt.Errorf("busway mq script %s: %w", name, err)
 	}

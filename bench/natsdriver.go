@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	natsBatch   = 2000 // messages asked for ahead
+	natsBatch   = 2000 // messages asked for ahead, unless they are large
 	natsAckStep = 250  // messages that a subscriber acknowledges at once
 	natsTimeout = 30 * time.Second
 )
@@ -84,6 +84,7 @@ func (d natsDriver) Consumer(ctx context.Context, o load.Options, n int) (load.C
 	if err != nil {
 		return nil, err
 	}
+	batch := min(natsBatch, max(32<<20/o.Size, 2))
 	policy, ackStep := jetstream.AckExplicitPolicy, 1
 	if o.Subscribers > 0 {
 		policy, ackStep = jetstream.AckAllPolicy, natsAckStep
@@ -91,25 +92,25 @@ func (d natsDriver) Consumer(ctx context.Context, o load.Options, n int) (load.C
 	// Each load has its own consumer. A shared one would first serve the last load's pull requests, and then redeliver
 	// those messages out of order.
 	consumer, err := js.CreateConsumer(ctx, d.stream, jetstream.ConsumerConfig{
-		Durable: fmt.Sprintf("load-%d", n), AckPolicy: policy, MaxAckPending: 2 * natsBatch,
+		Durable: fmt.Sprintf("load-%d", n), AckPolicy: policy, MaxAckPending: 2 * batch,
 	})
 	if err != nil {
 		js.Conn().Close()
 		return nil, err
 	}
-	return &natsConsumer{js: js, consumer: consumer, limit: o.Limit(), ackStep: ackStep}, nil
+	return &natsConsumer{js: js, consumer: consumer, limit: o.Limit(), batch: batch, ackStep: ackStep}, nil
 }
 
 type natsConsumer struct {
-	js       jetstream.JetStream
-	consumer jetstream.Consumer
-	limit    int
-	ackStep  int
-	unacked  jetstream.Msg // the latest message handled, which a later one or Close acknowledges
+	js           jetstream.JetStream
+	consumer     jetstream.Consumer
+	limit, batch int
+	ackStep      int
+	unacked      jetstream.Msg // the latest message handled, which a later one or Close acknowledges
 }
 
 func (c *natsConsumer) Receive(ctx context.Context, handle func([]byte) error) error {
-	options := []jetstream.PullMessagesOpt{jetstream.PullMaxMessages(natsBatch)}
+	options := []jetstream.PullMessagesOpt{jetstream.PullMaxMessages(c.batch)}
 	if c.limit > 0 {
 		options = append(options, jetstream.StopAfter(c.limit))
 	}

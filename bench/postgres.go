@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"busway/internal/load"
-	"busway/test/brokers"
 	"busway/test/postgres"
 )
 
@@ -28,18 +27,15 @@ queues: {` + localQueue + `: {}}
 	steadyParts = 10
 )
 
-var (
-	buswayOnPostgres = &system{title: "Busway on PostgreSQL", syncs: true, warmUp: 100_000}
-	quorumQueue      = &system{title: "RabbitMQ " + brokers.RabbitVersion + " quorum queue", syncs: true, warmUp: 100_000}
-)
+var buswayOnPostgres = &system{title: "Busway on PostgreSQL", syncs: true, warmUp: 100_000}
 
 // onPostgres starts a server with default settings, and an engine on it with a standby. They run until the lab stops them.
 func onPostgres(ctx context.Context, l *lab) (*postgres.Server, load.Driver, error) {
-	ports, err := l.freePorts(1)
+	ports, err := l.FreePorts(1)
 	if err != nil {
 		return nil, nil, err
 	}
-	server, err := postgres.New(ctx, l.path(".."), hostPort(ports[0])) // beside the lab's folder, which only its owner may enter
+	server, err := postgres.New(ctx, l.Path(".."), hostPort(ports[0])) // beside the lab's folder, which only its owner may enter
 	if err != nil {
 		return nil, nil, err
 	}
@@ -58,23 +54,8 @@ func onPostgres(ctx context.Context, l *lab) (*postgres.Server, load.Driver, err
 	if err := s.start(ctx, "A"); err != nil {
 		return nil, nil, err
 	}
-	err = l.serve(ctx, "postgres-standby", "(standby)", nil, s.program(), "run", l.path(s.name, "buses.yaml"))
+	err = l.serve(ctx, "postgres-standby", "(standby)", nil, s.program(), "run", l.Path(s.name, "buses.yaml"))
 	return server, s.between("A", localQueue, "A", localQueue), err
-}
-
-func startQuorumQueue(ctx context.Context, l *lab) (load.Driver, error) {
-	rabbit, err := l.Rabbit(ctx)
-	if err != nil {
-		return nil, withHint(err)
-	}
-	ports, err := l.freePorts(1)
-	if err != nil {
-		return nil, err
-	}
-	_, err = rabbit.Start(ctx, "rabbitmq-quorum", ports[0],
-		brokers.RabbitNode{Queues: []string{brokers.RabbitQueue(localQueue, `"x-queue-type": "quorum"`)}})
-	const address = "/queues/" + localQueue
-	return amqpDriver("guest:guest@", ports[0], address, ports[0], address), err
 }
 
 // studyPostgres has an engine on PostgreSQL and a quorum queue of one node take turns.
@@ -83,16 +64,16 @@ func studyPostgres(ctx context.Context, l *lab, p plan) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	theirs, err := startQuorumQueue(ctx, l)
+	theirs, err := rabbitQuorum.start(ctx, l, nil)
 	if err != nil {
 		return "", err
 	}
 	var tables []string
-	for _, v := range []variant{{"pipelined", pipelined(oneEngine)}, {"1 producer, waiting", waiting(1)}, {"64 producers, waiting", waiting(64)}} {
-		pair := results{{system: buswayOnPostgres, workload: v.workload, driver: ours}, {system: quorumQueue, workload: v.workload, driver: theirs}}
+	for _, v := range []variant{{"pipelined", pipelined(oneEngine)}, {"1 producer, waiting", waiting(oneEngine, 1)}, {"64 producers, waiting", waiting(oneEngine, 64)}} {
+		pair := results{{system: buswayOnPostgres, workload: v.workload, way: through(ours)}, {system: rabbitQuorum, workload: v.workload, way: theirs.ways[oneEngine]}}
 		for _, r := range pair {
 			if p.warmUp && tables == nil {
-				_, r.err = load.Run(ctx, r.driver, v.workload.options(r.system.warmUp))
+				_, r.err = r.way(ctx, v.workload.options(r.system.warmUp))
 			}
 			r.calibrate(ctx, p.duration)
 		}
@@ -103,7 +84,7 @@ func studyPostgres(ctx context.Context, l *lab, p plan) (string, error) {
 		if err := pair.failures(); err != nil {
 			return "", err
 		}
-		tables = append(tables, table([][]string{rateColumns(v.title), pair[0].cells(buswayOnPostgres.title), pair[1].cells(quorumQueue.title)})+
+		tables = append(tables, table([][]string{rateColumns(v.title), pair[0].cells(buswayOnPostgres.title), pair[1].cells(rabbitQuorum.title)})+
 			fmt.Sprintf("\nBusway on PostgreSQL: %.2f× the quorum queue.\n", pair[0].rate()/pair[1].rate()))
 	}
 	return strings.Join(tables, "\n"), nil
@@ -115,7 +96,7 @@ func studySteady(ctx context.Context, l *lab, p plan) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	r := &series{system: buswayOnPostgres, workload: pipelined(oneEngine), driver: driver}
+	r := &series{system: buswayOnPostgres, workload: pipelined(oneEngine), way: through(driver)}
 	part := p.steady / steadyParts
 	r.calibrate(ctx, p.duration)
 	r.run(ctx, part)
@@ -123,7 +104,7 @@ func studySteady(ctx context.Context, l *lab, p plan) (string, error) {
 	var rates []float64
 	messages, start := 0, time.Now()
 	for range steadyParts {
-		var result load.Result
+		var result outcome
 		largest, err := largestDuring(ctx, server, func() { result = r.run(ctx, part) })
 		if err := errors.Join(r.err, err); err != nil {
 			return "", err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -8,62 +9,64 @@ import (
 	"busway/test/brokers"
 )
 
-var rabbitMQ = &system{
-	name: "rabbitmq", title: "RabbitMQ " + brokers.RabbitVersion + " classic queue", warmUp: 50_000, start: startRabbit,
-}
+var (
+	rabbitMQ = &system{name: "rabbitmq", title: "RabbitMQ " + brokers.RabbitVersion + " classic queue", warmUp: 50_000, start: rabbitPeer("classic").start,
+		only: func(w workload) bool { return !w.route.byJMS() || w.transaction == 0 }} // it has none in AMQP 1.0
+	rabbitQuorum = &system{name: "rabbitmq-quorum", title: "RabbitMQ " + brokers.RabbitVersion + " quorum queue", syncs: true, warmUp: 50_000,
+		start: rabbitPeer("quorum").start, only: waitsForEach}
+)
 
 const (
 	rabbitExchange = `{"name": %q, "vhost": "/", "type": "fanout", "durable": true, "auto_delete": false, "internal": false, "arguments": {}}`
 	rabbitBinding  = `{"source": %q, "vhost": "/", "destination": %q, "destination_type": "queue", "routing_key": "", "arguments": {}}`
-	rabbitShovel   = `{"component": "shovel", "vhost": "/", "name": "link", "value": {
-  "src-protocol": "amqp091", "src-uri": "amqp://", "src-queue": "` + outboundQueue + `",
-  "dest-protocol": "amqp091", "dest-uri": "amqp://guest:guest@%s", "dest-queue": "` + inboundQueue + `"
+	rabbitShovel   = `{"component": "shovel", "vhost": "/", "name": %[1]q, "value": {
+  "src-protocol": "amqp091", "src-uri": "amqp://", "src-queue": %[1]q,
+  "dest-protocol": "amqp091", "dest-uri": "amqp://guest:guest@%[2]s", "dest-queue": %[3]q
 }}`
 )
 
-func startRabbit(ctx context.Context, l *lab, routes map[route]bool) (map[route]load.Driver, error) {
+// A rabbitPeer is a type of queue.
+type rabbitPeer string
+
+func (p rabbitPeer) start(ctx context.Context, l *lab, routes map[route]bool) (*deployment, error) {
 	rabbit, err := l.Rabbit(ctx)
 	if err != nil {
 		return nil, withHint(err)
 	}
-	ports, err := l.freePorts(2)
+	ports, err := l.FreePorts(maxNodes)
 	if err != nil {
 		return nil, err
 	}
-	near, far, nearNode := ports[0], ports[1], defineRabbit()
-	if routes[oneLink] {
-		if _, err := rabbit.Start(ctx, "rabbitmq-far", far, defineRabbit()); err != nil {
-			return nil, err
-		}
-		nearNode.Parameters = []string{fmt.Sprintf(rabbitShovel, hostPort(far))}
-	}
-	_, err = rabbit.Start(ctx, "rabbitmq-near", near, nearNode)
 	const user, prefix = "guest:guest@", "/queues/"
-	local := amqpDriver(user, near, prefix+localQueue, near, prefix+localQueue)
-	return map[route]load.Driver{
-		oneEngine:  local,
-		inMemory:   local,
-		transacted: rabbitTransactions{local},
-		topic:      rabbitFanout{local},
-		oneLink:    amqpDriver(user, near, prefix+outboundQueue, far, prefix+inboundQueue),
-	}, err
+	between := func(from, to place) load.Driver {
+		return amqpDriver(user, ports[from.node], prefix+from.queue, ports[to.node], prefix+to.queue)
+	}
+	d, err := deployNodes(ctx, routes, between, func(ctx context.Context, n node) error {
+		settings := brokers.RabbitNode{Plugins: "rabbitmq_shovel"}
+		if routes[topic] && n.number == 0 {
+			addFanouts(&settings)
+		}
+		for _, name := range n.queues {
+			settings.Queues = append(settings.Queues, brokers.RabbitQueue(name, fmt.Sprintf(`"x-queue-type": %q`, p)))
+		}
+		for _, h := range n.leaving() {
+			settings.Parameters = append(settings.Parameters, fmt.Sprintf(rabbitShovel, h.from.queue, hostPort(ports[h.to.node]), h.to.queue))
+		}
+		_, err := rabbit.Start(ctx, fmt.Sprint("rabbitmq-", p, n.number), ports[n.number], settings)
+		return err
+	})
+	local := amqpDriver(user, ports[0], prefix+localQueue, ports[0], prefix+localQueue)
+	d.with(map[route]load.Driver{transacted: rabbitTransactions{local}, topic: rabbitFanout{local}})
+	return d, cmp.Or(err, d.addQpid(ctx, l, routes, hostPort(ports[0])+"?jms.username=guest&jms.password=guest", prefix+localQueue))
 }
 
-// defineRabbit returns the queues, and an exchange for each number of subscribers that a row has.
-func defineRabbit() brokers.RabbitNode {
-	var queues, exchanges, bindings []string
-	for _, name := range []string{localQueue, outboundQueue, inboundQueue} {
-		queues = append(queues, brokers.RabbitQueue(name, ""))
-	}
-	for _, row := range rows {
-		subscribers := row.peers.subscribers
-		if subscribers > 0 {
-			exchanges = append(exchanges, fmt.Sprintf(rabbitExchange, fanoutExchange(subscribers)))
-		}
-		for n := range subscribers {
-			queues = append(queues, brokers.RabbitQueue(fanoutQueue(subscribers, n), ""))
-			bindings = append(bindings, fmt.Sprintf(rabbitBinding, fanoutExchange(subscribers), fanoutQueue(subscribers, n)))
+// addFanouts defines an exchange and its queues for each number of subscribers that a row has.
+func addFanouts(n *brokers.RabbitNode) {
+	for _, subscribers := range []int{1, 10, 100} {
+		n.Exchanges = append(n.Exchanges, fmt.Sprintf(rabbitExchange, fanoutExchange(subscribers)))
+		for i := range subscribers {
+			n.Queues = append(n.Queues, brokers.RabbitQueue(fanoutQueue(subscribers, i), ""))
+			n.Bindings = append(n.Bindings, fmt.Sprintf(rabbitBinding, fanoutExchange(subscribers), fanoutQueue(subscribers, i)))
 		}
 	}
-	return brokers.RabbitNode{Queues: queues, Exchanges: exchanges, Bindings: bindings, Plugins: "rabbitmq_shovel"}
 }

@@ -2,14 +2,11 @@ package main
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
-
-	"busway/internal/load"
 )
 
 const heading = "\n### %s\n\n"
@@ -17,8 +14,6 @@ const heading = "\n### %s\n\n"
 // report lays the results out as Markdown that also reads well as plain text.
 func (p plan) report(all results) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "\nMedians of %d rounds of about %s, on %d cores (%s/%s) shared with the load generator.\n",
-		p.rounds, p.duration, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 	for _, row := range p.rows {
 		switch {
 		case row.peers != workload{}:
@@ -32,14 +27,20 @@ func (p plan) report(all results) string {
 
 func (p plan) comparison(all results, row row) string {
 	lines := [][]string{rateColumns("system")}
-	var sound results
+	for _, r := range p.compared(all, row) {
+		lines = append(lines, r.cells(r.system.title))
+	}
+	return table(lines) + ratios(p.compared(all, row))
+}
+
+// compared returns the series of the systems that take part in a row.
+func (p plan) compared(all results, row row) (taking results) {
 	for _, s := range p.systems {
-		r := all.find(s, row.workloads(s)[0])
-		if lines = append(lines, r.cells(s.title)); r.err == nil {
-			sound = append(sound, r)
+		if workloads := row.workloads(s); len(workloads) > 0 {
+			taking = append(taking, all.find(s, workloads[0]))
 		}
 	}
-	return table(lines) + ratios(sound)
+	return taking
 }
 
 func shares(all results, row row) string {
@@ -56,7 +57,7 @@ func shares(all results, row row) string {
 }
 
 func rateColumns(first string) []string {
-	return []string{first, "syncs", "msg/s", "slowest-fastest", "confirm p50", "confirm p99"}
+	return []string{first, "syncs", "msg/s", "slowest-fastest", "confirm p50", "confirm p99", "client CPU/msg"}
 }
 
 func (r *series) cells(title string) []string {
@@ -65,13 +66,14 @@ func (r *series) cells(title string) []string {
 		syncs = "yes"
 	}
 	if r.err != nil {
-		return []string{title, syncs, "failed", "", "", ""}
+		return []string{title, syncs, "failed", "", "", "", ""}
 	}
 	rates := r.sorted(rate)
 	return []string{
 		title, syncs, grouped(median(rates)), grouped(rates[0]) + "-" + grouped(rates[len(rates)-1]),
-		r.latency(func(r load.Result) time.Duration { return r.P50 }),
-		r.latency(func(r load.Result) time.Duration { return r.P99 }),
+		r.latency(func(r outcome) time.Duration { return r.P50 }),
+		r.latency(func(r outcome) time.Duration { return r.P99 }),
+		fmt.Sprintf("%.1f us", median(r.sorted(func(r outcome) float64 { return r.clientCPU.Seconds() * 1e6 / float64(max(r.Received, 1)) }))),
 	}
 }
 
@@ -94,25 +96,31 @@ func table(lines [][]string) string {
 	return strings.Join(slices.Insert(out, 1, rule), "|\n") + "|\n"
 }
 
-// ratios compares Busway with the fastest peer and, if that one does not sync, with the fastest that does.
-func ratios(row results) string {
-	var ours, fastest, fastestSyncing *series
+// contenders returns Busway's series, the fastest peer's, and that of the fastest that syncs. Any may be nil.
+func (rs results) contenders() (ours, fastest, fastestSyncing *series) {
 	faster := func(a, b *series) *series {
 		if a == nil || b.rate() > a.rate() {
 			return b
 		}
 		return a
 	}
-	for _, r := range row {
-		if r.system == busway {
+	for _, r := range rs {
+		switch {
+		case r.err != nil:
+		case r.system == busway:
 			ours = r
-			continue
-		}
-		fastest = faster(fastest, r)
-		if r.syncs() {
+		case r.syncs():
 			fastestSyncing = faster(fastestSyncing, r)
+			fallthrough
+		default:
+			fastest = faster(fastest, r)
 		}
 	}
+	return ours, fastest, fastestSyncing
+}
+
+func ratios(row results) string {
+	ours, fastest, fastestSyncing := row.contenders()
 	if ours == nil || fastest == nil {
 		return ""
 	}
@@ -123,17 +131,17 @@ func ratios(row results) string {
 	return text + ".\n"
 }
 
-func rate(r load.Result) float64 { return r.Rate }
+func rate(r outcome) float64 { return r.Rate }
 
-func (r *series) syncs() bool { return r.system.syncs && r.workload.route != inMemory }
+func (r *series) syncs() bool { return r.system.syncs && r.workload.route.persistent() }
 
 func (r *series) rate() float64 { return median(r.sorted(rate)) }
 
-func (r *series) latency(of func(load.Result) time.Duration) string {
-	return fmt.Sprintf("%.2f ms", median(r.sorted(func(r load.Result) float64 { return of(r).Seconds() * 1000 })))
+func (r *series) latency(of func(outcome) time.Duration) string {
+	return fmt.Sprintf("%.2f ms", median(r.sorted(func(r outcome) float64 { return of(r).Seconds() * 1000 })))
 }
 
-func (r *series) sorted(figure func(load.Result) float64) []float64 {
+func (r *series) sorted(figure func(outcome) float64) []float64 {
 	var values []float64
 	for _, result := range r.runs {
 		values = append(values, figure(result))

@@ -65,10 +65,10 @@ func studyTLS(ctx context.Context, l *lab, p plan) (string, error) {
 
 func securedSite(ctx context.Context, l *lab) (*site, *pki.Authority, error) {
 	hash, err := auth.Hash("bench")
-	if err := errors.Join(err, os.MkdirAll(l.path("tls"), 0o700)); err != nil {
+	if err := errors.Join(err, os.MkdirAll(l.Path("tls"), 0o700)); err != nil {
 		return nil, nil, err
 	}
-	ca := pki.NewAuthority(l.path("tls"), "ca")
+	ca := pki.NewAuthority(l.Path("tls"), "ca")
 	ca.Issue("near", "NearTLS")
 	ca.Issue("far", "FarTLS")
 	s, err := siteOf(ctx, l, "tls", fmt.Sprintf(securityFile, "Plain", "", "")+"---"+
@@ -77,6 +77,6 @@ func securedSite(ctx context.Context, l *lab) (*site, *pki.Authority, error) {
 		return nil, nil, err
 	}
 	// The hash goes in last, since siteOf would take its dollars for addresses.
-	file, err := os.ReadFile(l.path("tls", "buses.yaml"))
-	return s, ca, errors.Join(err, l.write("tls/buses.yaml", strings.ReplaceAll(string(file), "HASH", hash)))
+	file, err := os.ReadFile(l.Path("tls", "buses.yaml"))
+	return s, ca, errors.Join(err, l.Write("tls/buses.yaml", strings.ReplaceAll(string(file), "HASH", hash)))
 }

@@ -84,6 +84,9 @@ func (p *amqpProducer) Close() { _ = p.conn.Close() } // a confirmation stands, 
 // Consumer implements Driver. Subscriptions have fixed names, so that a load removes any that a killed one left.
 func (d AMQP) Consumer(ctx context.Context, o Options, n int) (Consumer, error) {
 	options := client.ReceiverOptions{Limit: o.Limit(), Conn: client.ConnOptions{Gather: gather, TLS: d.TLS}}
+	if o.Eager {
+		options.Conn.Gather = 0
+	}
 	if o.Subscribers > 0 {
 		options.Subscription, options.Durable, options.Shared = fmt.Sprintf("busway-bench-%d", n+1), true, true
 	}

@@ -53,6 +53,7 @@ type Options struct {
 	Subscribers   int  // if above 0, the destination is a topic, and has so many durable subscribers
 	MessageIDs    bool // give each message an ID and a timestamp, as JMS does
 	NonPersistent bool // the broker need not store the messages
+	Eager         bool // the consumer takes each message at once, where it would let a few gather
 	SendOnly      bool // build a backlog
 	ReceiveOnly   bool // drain Count messages that earlier loads of the same Size left
 

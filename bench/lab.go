@@ -12,6 +12,7 @@ import (
 type lab struct {
 	*brokers.Lab
 	stops []func() // of what is not a process
+	qpid  string   // the address of the Java client, once that runs
 }
 
 // A server is a running process.
@@ -28,24 +29,10 @@ func newLab(parent string) (*lab, error) {
 }
 
 func (l *lab) close() error {
-	l.stopAll()
-	return l.Close()
-}
-
-func (l *lab) stopAll() {
 	for _, stop := range l.stops {
 		stop()
 	}
-	l.stops = nil
-	l.StopAll()
-}
-
-func (l *lab) path(parts ...string) string      { return l.Path(parts...) }
-func (l *lab) write(name, content string) error { return l.Write(name, content) }
-func (l *lab) freePorts(n int) ([]int, error)   { return l.FreePorts(n) }
-
-func (l *lab) install(name string, fill func(dir string) error) (string, error) {
-	return l.Install(name, fill)
+	return l.Close()
 }
 
 func (l *lab) launch(ctx context.Context, name, ready string, env []string, program string, args ...string) (*server, error) {
