@@ -35,8 +35,10 @@ func startArtemis(ctx context.Context, l *lab, routes map[route]bool) (*deployme
 			connectors += fmt.Sprintf(`<connector name="%s">tcp://%s</connector>`, h.from.queue, hostPort(ports[h.to.node]))
 			bridges += fmt.Sprintf(artemisBridge, h.from.queue, h.to.queue)
 		}
-		settings := "<connectors>" + connectors + "</connectors><bridges>" + bridges + "</bridges>"
-		_, err := l.StartArtemis(ctx, fmt.Sprint("artemis", n.number), ports[n.number], settings,
+		if bridges != "" {
+			bridges = "<connectors>" + connectors + "</connectors><bridges>" + bridges + "</bridges>"
+		}
+		_, err := l.StartArtemis(ctx, fmt.Sprint("artemis", n.number), ports[n.number], bridges,
 			"--queues", strings.Join(n.queues, ","), "--addresses", topicName)
 		return withHint(err)
 	})

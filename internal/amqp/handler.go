@@ -11,7 +11,7 @@ type Handler interface {
 	// those that no read caused, such as Ended when the connection is lost.
 	BatchEnd()
 	// Pump is where the handler sends what it has, while its links are writable.
-	// The writer calls it after every Wake, Do, read and write, until our close is sent.
+	// It is called after every Wake, Do, read and write, until our close is sent.
 	// It is not called while a write is blocked.
 	Pump()
 }

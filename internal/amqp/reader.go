@@ -88,8 +88,7 @@ func (c *Conn) awaitWriter() bool {
 // next. An error means that frames can no longer be told apart.
 func (c *Conn) readBatch() (need int, err *wire.Error) {
 	c.mu.Lock()
-	defer c.Wake()
-	defer c.mu.Unlock()
+	defer c.unlockAfterPump()
 	for !c.peerClosed {
 		var f wire.Frame
 		if f, need, err = wire.ParseFrame(c.in.unread(), MaxFrameSize); err != nil {
@@ -113,6 +112,17 @@ func (c *Conn) readBatch() (need int, err *wire.Error) {
 	c.chargeOutput()
 	c.backlogged.Store(len(c.out)-c.transferBytes > MaxPendingOutput)
 	return need, err
+}
+
+// unlockAfterPump spares the writer a turn when a read calls for no answer yet, as a persistent message does not.
+func (c *Conn) unlockAfterPump() {
+	if !c.writing && len(c.out) == 0 {
+		c.pump()
+	}
+	idle := !c.writing && !c.silent && len(c.out) == 0
+	if c.mu.Unlock(); !idle {
+		c.Wake()
+	}
 }
 
 func malformed(r *wire.Reader, what string) *wire.Error {

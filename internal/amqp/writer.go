@@ -10,7 +10,8 @@ import (
 
 // output is what waits for the writer.
 type output struct {
-	out []byte
+	out     []byte
+	writing bool // the writer has taken output, and has not yet come back for more
 	// transferBytes is how much of out is transfers. Senders bound those; a peer
 	// that provokes the rest without reading sets backlogged.
 	transferBytes int
@@ -90,15 +91,8 @@ func (w *writer) take() (last bool) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !w.silent {
-		w.handler.Pump()
-	}
-	if len(w.later) > 0 {
-		w.finishCallbacks()
-		w.Wake()
-	}
-	w.flushAccepted()
-	if len(w.out) > 0 {
+	w.pump()
+	if w.writing = len(w.out) > 0; w.writing {
 		w.out, w.spare, w.transferBytes = w.spare, w.out, 0
 	}
 	if w.account.Tight() {
@@ -109,6 +103,17 @@ func (w *writer) take() (last bool) {
 		signal(w.taken)
 	}
 	return w.silent
+}
+
+func (c *Conn) pump() {
+	if !c.silent {
+		c.handler.Pump()
+	}
+	if len(c.later) > 0 {
+		c.finishCallbacks()
+		c.Wake()
+	}
+	c.flushAccepted()
 }
 
 // withoutSlack drops a buffer that has grown, if it is empty.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/pprof"
 	"strings"
 	"syscall"
 
@@ -17,7 +18,7 @@ import (
 
 func newRunCommand() *cobra.Command {
 	var engines []string
-	var dataDir, listen, adminListen, logFormat string
+	var dataDir, listen, adminListen, logFormat, profile string
 	var verbose bool
 	cmd := &cobra.Command{
 		Use:   "run [FILE...]",
@@ -49,6 +50,13 @@ An engine with a "store" may be run by several processes: one serves, and the ot
 				server.PaceCollector()
 			}
 			server.HeedMemoryCap(log)
+			if profile != "" {
+				stop, err := startProfile(profile)
+				if err != nil {
+					return err
+				}
+				defer stop()
+			}
 			group := &server.Group{World: server.RealWorld(log), DataDir: dataDir, Whole: len(engines) == 0 && listen+adminListen == ""}
 			hangUps := make(chan os.Signal, 1)
 			signal.Notify(hangUps, syscall.SIGHUP)
@@ -66,7 +74,19 @@ An engine with a "store" may be run by several processes: one serves, and the ot
 	flags.StringVar(&adminListen, "admin-listen", "", "serve the admin API on `ADDR`, when one engine is run")
 	flags.StringVar(&logFormat, "log-format", "text", "write the log as `text` or json")
 	flags.BoolVar(&verbose, "verbose", false, "also log why each connection ended, and what the store does")
+	flags.StringVar(&profile, "cpu-profile", "", "write a CPU profile of the whole run to `FILE`, for go tool pprof")
 	return cmd
+}
+
+func startProfile(path string) (stop func(), err error) {
+	f, err := os.Create(path)
+	if err != nil {
+		return nil, fmt.Errorf("--cpu-profile: %w", err)
+	}
+	return func() {
+		pprof.StopCPUProfile()
+		_ = f.Close() // pprof says if the profile is cut short
+	}, pprof.StartCPUProfile(f)
 }
 
 func reloadOn(ctx context.Context, signals <-chan os.Signal, group *server.Group) {
