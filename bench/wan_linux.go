@@ -54,14 +54,14 @@ func studyWAN(ctx context.Context, l *lab, p plan) (string, error) {
 	}
 	driver := load.AMQP{URL: s.address("A"), Address: inboundQueue + "@Far", ReceiveURL: wanNear + ":5672", ReceiveAddress: inboundQueue}
 	lines := [][]string{{"on offer", "msg/s", "bodies, Mbit/s", "share"}}
-	for _, megabits := range []int64{10, 100, 400} {
+	for _, megabits := range []int64{10, 100, 200, 400} {
 		bytesPerSecond.Store(megabits * 1e6 / 8)
 		if err := s.start(ctx, "B", "A"); err != nil {
 			return "", err
 		}
 		w, result := pipelined(oneLink), load.Result{}
-		for _, seconds := range []float64{1, 8 * p.duration.Seconds()} { // the first has TCP find its pace
-			if result, err = load.Run(ctx, driver, w.options(int(seconds*float64(min(bytesPerSecond.Load(), 20e6)))/w.size)); err != nil {
+		for _, seconds := range []float64{2 * p.duration.Seconds(), 12 * p.duration.Seconds()} { // the first has TCP find its pace
+			if result, err = load.Run(ctx, driver, w.options(int(seconds*float64(min(bytesPerSecond.Load(), 25e6)))/w.size)); err != nil {
 				return "", err
 			}
 		}

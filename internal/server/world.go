@@ -26,10 +26,10 @@ type World struct {
 func RealWorld(log *slog.Logger) World {
 	return World{
 		Listen: func(ctx context.Context, address string) (net.Listener, error) {
-			return new(net.ListenConfig).Listen(ctx, "tcp", address)
+			return (&net.ListenConfig{Control: tuneSocket}).Listen(ctx, "tcp", address)
 		},
 		Dial: func(ctx context.Context, address string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "tcp", address)
+			return (&net.Dialer{Control: tuneSocket}).DialContext(ctx, "tcp", address)
 		},
 		Disk:   vfs.Default,
 		Clock:  time.Now,
