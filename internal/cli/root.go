@@ -40,6 +40,7 @@ messages to move or delete must be typed.`,
   busway send orders 'first order'
   busway status
   busway receive orders --count 1`,
+		Version:           version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return setFromEnvironment(cmd.Flags()) },
@@ -62,6 +63,8 @@ messages to move or delete must be typed.`,
 		newBackupCommand(),
 		newMQCommand(),
 		newPasswordCommand(),
+		newSchemaCommand(),
+		newVersionCommand(),
 	)
 	return root
 }

@@ -37,7 +37,7 @@ func buildAndRun(m *testing.M) (code int, err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	executable = filepath.Join(dir, "busway")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", executable, "busway/cmd/busway")
+	build := exec.Command("go", "build", "-buildvcs=false", "-trimpath", "-o", executable, "busway/cmd/busway")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as a release is
 	if out, err := build.CombinedOutput(); err != nil {
 		return 0, fmt.Errorf("cannot build busway: %w\n%s", err, out)
