@@ -18,22 +18,27 @@ const (
 
 var errOtherBackup = errors.New("another backup is under way; try again when that has ended")
 
+type backupState struct {
+	backup     int // the number of the one under way, negated once it is copying; or 0
+	backupHold bool
+}
+
 // HoldForBackup starts a backup, whose number is above 0. The engine keeps the messages that other engines confirm,
 // until EndBackupHold. While all engines do that, their snapshots have every message at least once between them,
 // whenever each is taken. Backups would share the hold and the snapshot, so there is one at a time.
 func (e *Engine) HoldForBackup(number int) error {
-	if e.backups != 0 {
+	if e.backup != 0 {
 		return errOtherBackup
 	}
-	e.backups = number
+	e.backup = number
 	e.setBackupHold(true)
 	e.After(maxBackupHold, func() {
-		if e.backups == number {
+		if e.backup == number {
 			e.setBackupHold(false)
 		}
 	})
 	e.After(backupAbandoned, func() {
-		if e.backups == number {
+		if e.backup == number {
 			e.EndBackup()
 		}
 	})
@@ -41,20 +46,20 @@ func (e *Engine) HoldForBackup(number int) error {
 }
 
 // HeldForBackup reports whether a backup's hold is still in force.
-func (e *Engine) HeldForBackup(number int) bool { return e.backups == number && e.backupHold }
+func (e *Engine) HeldForBackup(number int) bool { return e.backup == number && e.backupHold }
 
 // EndBackupHold acts on the confirmations that have come meanwhile, if the backup is still the one under way. It may
 // then take as long as it needs to copy, and must call EndBackup.
 func (e *Engine) EndBackupHold(number int) (underWay bool) {
-	if underWay = e.backups == number; underWay {
-		e.backups = -number
+	if underWay = e.backup == number; underWay {
+		e.backup = -number
 		e.setBackupHold(false)
 	}
 	return underWay
 }
 
 // EndBackup lets another backup start.
-func (e *Engine) EndBackup() { e.backups = 0 }
+func (e *Engine) EndBackup() { e.backup = 0 }
 
 func (e *Engine) setBackupHold(hold bool) {
 	e.backupHold = hold

@@ -13,6 +13,19 @@ import (
 // clientIDTimeout is how long a connection waits to hear whether another engine has its client ID.
 const clientIDTimeout = 2 * time.Second
 
+type clientState struct {
+	clients     map[string]clientUse // by ID
+	connected   map[*Client]bool
+	wasDraining bool // when they were last told
+
+	feeds      map[*followingFeed]bool
+	feedsStale bool // the place of one may have changed
+}
+
+func newClientState() clientState {
+	return clientState{clients: map[string]clientUse{}, connected: map[*Client]bool{}, feeds: map[*followingFeed]bool{}}
+}
+
 // A Client is one connection of an application.
 type Client struct {
 	ID   string

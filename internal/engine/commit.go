@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"busway/internal/store"
@@ -17,6 +18,19 @@ const (
 	// checkDiskEvery is how many bytes may be written between two looks at the free space.
 	checkDiskEvery = 16 << 20
 )
+
+type commitState struct {
+	// lagSince is when the oldest work that is not durable began, and openSince when that in the open batch did.
+	// They are 0 if there is none that matters.
+	lagSince, openSince int64
+
+	// crowded is set while the open batch is full. Doors then stop reading, until uncrowded is closed.
+	crowded   atomic.Bool
+	uncrowded chan struct{}
+	bulk      chan struct{} // has a value for each door whose turn it is
+
+	unchecked int // bytes committed since the free space was checked; the committer's own
+}
 
 // Serve commits, pages and keeps time until ctx ends or the store fails. Then it commits what is left. The doors
 // should be closed first. It must be called outside Do.
@@ -131,4 +145,30 @@ func (e *Engine) afterCommit(c store.Commit, f func()) {
 	} else {
 		e.journal.WhenDurable(f)
 	}
+}
+
+// Throttle waits, outside Do, while the disk is behind or until done is closed. A door calls it before each read.
+func (e *Engine) Throttle(done <-chan struct{}) {
+	for e.crowded.Load() {
+		e.mu.Lock()
+		uncrowded := e.uncrowded
+		e.mu.Unlock()
+		select {
+		case <-uncrowded:
+		case <-done:
+			return
+		}
+	}
+}
+
+// InTurn runs handle, outside Do, for a door that has read a lot. A few run at once, in the order of their coming, so a
+// batch does not outgrow its limit by a read from every connection. Once done is closed, handle runs without a turn.
+func (e *Engine) InTurn(done <-chan struct{}, handle func()) {
+	select {
+	case e.bulk <- struct{}{}:
+		defer func() { <-e.bulk }()
+		e.Throttle(done)
+	case <-done:
+	}
+	handle()
 }

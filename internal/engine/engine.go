@@ -14,8 +14,6 @@ import (
 	"busway/internal/budget"
 	"busway/internal/list"
 	"busway/internal/message"
-	"busway/internal/point"
-	"busway/internal/remote"
 	"busway/internal/store"
 	"busway/internal/stream"
 	"busway/internal/topology"
@@ -50,68 +48,19 @@ type Engine struct {
 	timers  timers
 	failure error // why the engine has stopped, or is about to
 
-	queues          map[string]*point.Queue
-	declared        int // how many queues do not come from a pattern
-	temporaryQueues map[string]*point.Queue
-	temporaryTopics map[string]bool
-	mediators       atomic.Pointer[map[*topology.Mediation]*mediator] // the map itself never changes
-	mediatorOf      map[*point.Queue]*mediator
-	published       map[string]int64  // by topic space
-	misplaced       map[string]bool   // queues that the bus file does not put here, and whether it puts them elsewhere
-	handoverWaits   map[string]string // why those of a point cannot go there
-	moving          map[*subscription]bool
-	turns           map[*topology.Queue]int // which point of a partitioned queue is next
-	duplicates      duplicates
-	unlimited       list.Quota // stands in for what only the disk limits
-
-	subscriptions  map[string]*subscription // by the names of their queues
-	named          map[remote.SubscriptionName]*subscription
-	interests      map[string]map[uint64]*interest // by engine
-	namedElsewhere map[remote.SubscriptionName]*interest
-	directory      directory
-	durableSize    int64 // bytes that the durable subscriptions take
-	origins        origins
-
-	outbound       map[Peer]*Outbound
-	inbound        map[Source]*stream.Receiver
-	requesters     map[string]*Requester // one for every other engine of the bus
-	linkRequesters map[string]*Requester
-	gateways       map[string]*Gateway // by foreign bus
-	onForeignPeer  func(bus string)
-	providers      map[string]*Provider
-	absences       map[string]int // counts each engine's connections, to tell one absence from the next
-	clients        map[string]clientUse
-
-	connected   map[*Client]bool
-	feeds       map[*followingFeed]bool
-	wasDraining bool
-	leaving     bool
-	feedsStale  bool // the place of one may have changed
-
-	backups    int
-	backupHold bool
-
-	transactions uint64
-	undecided    map[remote.Transaction]bool // those whose pins have been asked for
-	pins         map[pinKey]*pin
-	pinned       map[*list.Entry]pinnedClaim
-	changedPins  map[pinKey]bool // by an operator, in this Do
-
-	// lagSince is when the oldest work that is not durable began, and openSince when that in the open batch did.
-	// They are 0 if there is none that matters.
-	lagSince, openSince int64
-
-	// crowded is set while the open batch is full. Doors then stop reading, until uncrowded is closed.
-	crowded   atomic.Bool
-	uncrowded chan struct{}
-	bulk      chan struct{} // has a value for each door whose turn it is
+	// Each of these is declared in the file that looks after it.
+	commitState
+	diskState
+	queueState
+	topicState
+	neighbourState
+	clientState
+	transactionState
+	backupState
 
 	// traffic counts the messages that applications and streams have brought, for a Pace.
 	traffic atomic.Uint64
 	arrived uint64 // in this Do
-
-	diskFree  uint64
-	unchecked int // bytes committed since the free space was checked; the committer's own
 
 	asides []aside
 
@@ -150,32 +99,6 @@ func (e *Engine) Do(f func()) {
 		e.crowded.Store(true)
 		e.journal.Urge(store.Now)
 	}
-}
-
-// Throttle waits, outside Do, while the disk is behind or until done is closed. A door calls it before each read.
-func (e *Engine) Throttle(done <-chan struct{}) {
-	for e.crowded.Load() {
-		e.mu.Lock()
-		uncrowded := e.uncrowded
-		e.mu.Unlock()
-		select {
-		case <-uncrowded:
-		case <-done:
-			return
-		}
-	}
-}
-
-// InTurn runs handle, outside Do, for a door that has read a lot. A few run at once, in the order of their coming, so a
-// batch does not outgrow its limit by a read from every connection. Once done is closed, handle runs without a turn.
-func (e *Engine) InTurn(done <-chan struct{}, handle func()) {
-	select {
-	case e.bulk <- struct{}{}:
-		defer func() { <-e.bulk }()
-		e.Throttle(done)
-	case <-done:
-	}
-	handle()
 }
 
 // Bus returns the bus file in force. It may be called anywhere, but only inside Do is it sure to stay the same.

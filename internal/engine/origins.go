@@ -57,9 +57,6 @@ func (e *Engine) newOrigin(route *topology.Route, m *message.Message) message.Or
 		return message.Origin{}
 	}
 	key := originKey{run: (e.Run() ^ publisherOf(route.Destination)) | 1, priority: m.Priority, level: m.Level}
-	if e.origins.issued == nil {
-		e.origins.issued = map[originKey]uint64{}
-	}
 	e.origins.issued[key]++
 	return message.Origin{Run: key.run, N: e.origins.issued[key]}
 }

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
+	"busway/internal/list"
 	"busway/internal/point"
 	"busway/internal/topology"
 )
@@ -16,6 +18,35 @@ const (
 	// MaxTemporaries is how many temporary queues and topics an engine may have.
 	MaxTemporaries = 100_000
 )
+
+type queueState struct {
+	queues          map[string]*point.Queue
+	declared        int // how many queues do not come from a pattern
+	temporaryQueues map[string]*point.Queue
+	temporaryTopics map[string]bool
+	turns           map[*topology.Queue]int // which point of a partitioned queue is next
+	duplicates      duplicates
+	unlimited       list.Quota // stands in for what only the disk limits
+
+	mediators  atomic.Pointer[map[*topology.Mediation]*mediator] // the map itself never changes
+	mediatorOf map[*point.Queue]*mediator
+
+	misplaced     map[string]bool   // queues that the bus file does not put here, and whether it puts them elsewhere
+	handoverWaits map[string]string // why those of a point cannot go there
+}
+
+func newQueueState() queueState {
+	return queueState{
+		queues:          map[string]*point.Queue{},
+		temporaryQueues: map[string]*point.Queue{},
+		temporaryTopics: map[string]bool{},
+		turns:           map[*topology.Queue]int{},
+		duplicates: duplicates{quota: list.Quota{MaxDepth: MaxDuplicateKeys},
+			until: map[duplicateKey]int64{}, seconds: map[int64][]duplicateKey{}, unsaved: map[int64][]byte{}},
+		mediatorOf: map[*point.Queue]*mediator{},
+		misplaced:  map[string]bool{},
+	}
+}
 
 // queue returns the queue point with the given name, making it if need be. One that the bus file no longer puts on
 // this engine keeps its messages, and gets no more.
@@ -142,4 +173,32 @@ func temporaryEnded(route *topology.Route) error {
 // responder's, so a transaction or a stream drops the message and carries on.
 func isTemporaryEnded(route *topology.Route, err error) bool {
 	return route.Temporary && errors.Is(err, topology.ErrUnknownDestination)
+}
+
+// declare makes the points that exist whether or not they have had a message, and notes those that should not.
+func (e *Engine) declare() {
+	e.queue(topology.ExceptionDestination(e.Self.Name))
+	e.declared = 1
+	for _, q := range e.Bus().Queues() {
+		if _, ok := e.owns(q.Name); ok {
+			e.queue(q.Name)
+			e.declared++
+		}
+	}
+	for _, link := range e.Bus().Links() {
+		if !link.Pattern && e.Outbound(Peer{Name: link.Bus, Foreign: true}).exports() {
+			e.queue(delayedPrefix + link.Bus)
+		}
+	}
+	e.startMediators()
+	clear(e.misplaced)
+	for name, q := range e.queues {
+		_, owned := e.owns(name)
+		if _, elsewhere := e.successorOf(name); strings.HasPrefix(name, delayedPrefix) {
+			e.sendWhenDue(q)
+			e.declared++
+		} else if !owned || elsewhere {
+			e.misplaced[name] = elsewhere
+		}
+	}
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"maps"
 
-	"busway/internal/list"
 	"busway/internal/point"
 	"busway/internal/topology"
 )
@@ -50,26 +49,10 @@ func (e *Engine) Reload(bus *topology.Bus) {
 	e.follow()
 }
 
-// Leave has an engine that is about to stop for good take no more messages, as if its disk were full.
-func (e *Engine) Leave() {
-	e.leaving = true
-	e.set.SetDisk(list.DiskCritical)
-}
-
 func (e *Engine) redefine(q *point.Queue, definition *topology.Queue, policy point.Policy) {
 	q.SetPolicy(policy)
 	q.Quota.MaxDepth, q.Quota.MaxBytes = definition.MaxDepth, definition.MaxBytes
 	e.set.Rouse(&q.Quota)
-}
-
-// forgetEngine gives up an engine that has left the bus. What waits for it stays.
-func (e *Engine) forgetEngine(name string) {
-	delete(e.requesters, name)
-	e.removeInterests(name, func(*interest) bool { return true })
-	e.directory.setHeard(name, true)
-	for key, p := range e.pins {
-		p.orphaned = p.orphaned || key.engine == name
-	}
 }
 
 func (e *Engine) reloadMappings(old *topology.Bus) {

@@ -20,6 +20,33 @@ import (
 // MaxSubscriptions is how many subscriptions an engine keeps, and how many it knows of on each other engine.
 const MaxSubscriptions = 250_000
 
+type topicState struct {
+	subscriptions map[string]*subscription // by the names of their queues
+	named         map[remote.SubscriptionName]*subscription
+	moving        map[*subscription]bool
+	durableSize   int64 // bytes that the durable subscriptions take
+
+	interests      map[string]map[uint64]*interest // by engine
+	namedElsewhere map[remote.SubscriptionName]*interest
+
+	directory directory
+	origins   origins
+	published map[string]int64 // by topic space
+}
+
+func newTopicState() topicState {
+	return topicState{
+		subscriptions:  map[string]*subscription{},
+		named:          map[remote.SubscriptionName]*subscription{},
+		moving:         map[*subscription]bool{},
+		interests:      map[string]map[uint64]*interest{},
+		namedElsewhere: map[remote.SubscriptionName]*interest{},
+		directory:      directory{spaces: map[string]*spaceDirectory{}, here: map[uint64]*subscription{}, elsewhere: map[uint64]*interest{}},
+		origins:        origins{taken: map[originKey]*taken{}, issued: map[originKey]uint64{}},
+		published:      map[string]int64{},
+	}
+}
+
 // A subscription is a queue that publications are copied to.
 type subscription struct {
 	storedSubscription

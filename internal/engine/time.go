@@ -4,19 +4,10 @@ import (
 	"container/heap"
 	"context"
 	"time"
-
-	"github.com/dustin/go-humanize"
-
-	"busway/internal/list"
 )
 
-const (
-	// tickEvery is how often an engine looks at its disk and tidies its points.
-	tickEvery = time.Second
-	// diskReserve is the free space at which producers are held back. What is left lets the store compact, and
-	// consumers and links drain it. A disk that is smaller than twice this keeps half.
-	diskReserve = 256 << 20
-)
+// tickEvery is how often an engine looks at its disk and tidies its points.
+const tickEvery = time.Second
 
 // timers is a heap of what the engine has to do later. Those that fall due together run in the order they were set.
 type timers struct {
@@ -107,34 +98,4 @@ func (e *Engine) tick() {
 		}
 	}
 	e.wasDraining = e.Draining()
-}
-
-// checkDisk must be called outside Do.
-func (e *Engine) checkDisk() error {
-	free, total, err := e.Store.Space()
-	if err != nil {
-		return err
-	}
-	reserve := min(diskReserve, total/2)
-	level := list.DiskRoomy
-	if free < reserve/2 {
-		level = list.DiskCritical
-	} else if free < reserve {
-		level = list.DiskLow
-	}
-	var was list.DiskLevel
-	e.Do(func() {
-		was, e.diskFree = e.set.Disk(), free
-		if e.leaving {
-			level = was
-		}
-		e.set.SetDisk(level)
-	})
-	if was == list.DiskRoomy && level != was {
-		e.Log.Warn("the disk is nearly full: producers and links are held back until it has room",
-			"free", humanize.IBytes(free), "needed", humanize.IBytes(reserve))
-	} else if level == list.DiskRoomy && level != was {
-		e.Log.Info("the disk has room again")
-	}
-	return nil
 }

@@ -16,6 +16,21 @@ const MaxTransactionMessages = 1_000_000
 
 var errNoLongerHeld = errors.New("a message that it consumed had gone back to its queue")
 
+type transactionState struct {
+	transactions uint64                      // how many have been numbered
+	undecided    map[remote.Transaction]bool // those whose pins have been asked for
+
+	// These are for other engines' transactions.
+	pins        map[pinKey]*pin
+	pinned      map[*list.Entry]pinnedClaim
+	changedPins map[pinKey]bool // by an operator, in this Do
+}
+
+func newTransactionState() transactionState {
+	return transactionState{undecided: map[remote.Transaction]bool{},
+		pins: map[pinKey]*pin{}, pinned: map[*list.Entry]pinnedClaim{}, changedPins: map[pinKey]bool{}}
+}
+
 // A Transaction is sends and receipts that happen together or not at all, on whichever engines they touch. It costs
 // nothing until it is used. Its door fills in Sends, which hold their tails, and then commits it or rolls it back.
 type Transaction struct {

@@ -95,7 +95,7 @@ func TestInstalledFromAGitURL(t *testing.T) {
 	}
 	clone, home := t.TempDir(), t.TempDir()
 	run(t, home, "git", "clone", "--quiet", "--depth=1", "file://"+rig.Path("."), clone)
-	run(t, clone, "CGO_ENABLED=0", "GOBIN="+home, "GOFLAGS=-trimpath", "go", "install", "./cmd/busway") // the flag shares others' builds
+	run(t, clone, "CGO_ENABLED=0", "GOBIN="+home, "GOFLAGS=-trimpath -buildvcs=true", "go", "install", "./cmd/busway") // the flag shares others' builds
 	run(t, clone, "cp", "examples/two-buses.yaml", home)
 	if err := os.RemoveAll(clone); err != nil {
 		t.Fatal(err)
