@@ -165,7 +165,7 @@ func (l *lane) hold() {
 		}
 	}
 	l.parcels, l.next, l.bytes, l.held = nil, 0, 0, true
-	l.tx.export.Hold(l.name, l.setback.Error())
+	l.tx.export.Hold(l.name, stream.ObstacleOf(l.setback))
 	l.warn("messages wait", l.setback)
 }
 

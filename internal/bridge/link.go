@@ -16,6 +16,7 @@ import (
 	"busway/internal/auth"
 	"busway/internal/client"
 	"busway/internal/engine"
+	"busway/internal/stream"
 	"busway/internal/topology"
 )
 
@@ -113,7 +114,7 @@ func (l *Link) report(change func()) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		change()
-		l.gateway.SetNotSending(l.notSending)
+		l.gateway.SetNotSending(stream.Obstacle{Reason: l.notSending})
 		l.gateway.NotReceiving = l.notReceiving()
 	})
 }

@@ -102,7 +102,7 @@ func (t *target) obstacle() error {
 	case !t.attached:
 		return t.errorf("has not answered our attach")
 	case t.link.Credit() == 0 || !t.link.Writable():
-		return t.errorf("gives no credit, and may be full")
+		return full(t.errorf("gives no credit, and may be full"))
 	}
 	return t.errorf("has not answered for what was sent, and may be full")
 }

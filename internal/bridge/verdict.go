@@ -6,7 +6,9 @@ import (
 
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
+	"busway/internal/engine"
 	"busway/internal/message"
+	"busway/internal/stream"
 )
 
 // A verdict is what became of an attempt to send a message. The zero verdict is that it is done with.
@@ -55,8 +57,15 @@ func reasonFor(err *wire.Error) message.Reason {
 // briefly keeps the start of an error's first line, since a stack trace may follow.
 func briefly(err *wire.Error) error {
 	line, _, _ := strings.Cut(err.Description, "\n")
-	return wire.Errorf(err.Condition, "%.*s", maxDescription, line)
+	brief := wire.Errorf(err.Condition, "%.*s", maxDescription, line)
+	if err.Condition == wire.CondResourceLimitExceeded {
+		return full(brief)
+	}
+	return brief
 }
+
+// full marks an error as one of a destination that has no room.
+func full(err error) error { return stream.Obstacle{Cause: engine.TargetFull, Reason: err.Error()} }
 
 func (t *target) errorf(format string, args ...any) error {
 	return fmt.Errorf("%s on %s %w", t.address, t.tx.spec.Bus, fmt.Errorf(format, args...))

@@ -156,46 +156,48 @@ func (a *arrivals) space() string {
 }
 
 // Obstacle implements stream.Sink.
-func (a *arrivals) Obstacle(item *stream.Item, retry *list.Task) string {
+func (a *arrivals) Obstacle(item *stream.Item, retry *list.Task) stream.Obstacle {
 	e := a.engine
 	full, err := a.check(item)
 	switch {
 	case a.wait != "" || item.Lane.Level == message.BestEffort:
-		return a.wait
+		return stream.Obstacle{Reason: a.wait}
 	case e.set.DiskLow():
 		e.set.Room(&e.unlimited, 0, retry)
 		return e.diskNearlyFull()
 	case item.Message.Origin.Mapped && !e.origins.admits(a.space(), &item.Message):
 		e.After(time.Minute, func() { e.set.Schedule(retry) })
-		return fmt.Sprintf("%s already remembers %d origins of publications", e.name, MaxOrigins)
+		return obstaclef(Held, "%s already remembers %d origins of publications", e.name, MaxOrigins)
 	case err != nil && a.block && !isTemporaryEnded(&a.route, err):
 		if errors.Is(err, ErrLimit) {
 			e.After(tickEvery, func() { e.set.Schedule(retry) })
 		}
-		return fmt.Sprintf("%s cannot deliver a message, and its link has `on-failure: block`: %v", e.name, err)
+		return obstaclef(Held, "%s cannot deliver a message, and its link has `on-failure: block`: %v", e.name, err)
 	case full == nil:
-		return ""
+		return stream.Obstacle{}
 	case a.route.Link != nil && !e.mustWaitForItsTime(&a.current) && e.senderFor(&a.current).Empty(laneOf(&a.current), retry):
 		// A message passes a full transmitter queue if its own lane there is empty. The lanes share that limit, so
 		// otherwise one that is stuck would stop them all, and a ring of full queues would wait for itself for ever.
 		retry.Cancel()
-		return ""
+		return stream.Obstacle{}
 	}
 	switch e.set.Room(full, 0, retry); {
 	case a.current.next() != &a.route:
-		return fmt.Sprintf("the mediation of %s has no room on %s", a.route.Destination, e.name)
+		return obstaclef(TargetFull, "the mediation of %s has no room on %s", a.route.Destination, e.name)
 	case a.current.audience != nil:
-		return fmt.Sprintf("a subscription or remote publication point of %s is full on %s", a.route.Destination, e.name)
+		return obstaclef(TargetFull, "a subscription or remote publication point of %s is full on %s", a.route.Destination, e.name)
 	case a.current.owner == e.Self.Name:
-		return fmt.Sprintf("queue %s is full on %s", a.route.Destination, e.name)
+		return obstaclef(TargetFull, "queue %s is full on %s", a.route.Destination, e.name)
 	case a.route.Link == nil:
-		return fmt.Sprintf("the remote queue point for %s is full on %s", a.route.Destination, e.name)
+		return obstaclef(TargetFull, "the remote queue point for %s is full on %s", a.route.Destination, e.name)
 	default:
-		return fmt.Sprintf("the transmitter queue for %s is full on %s", a.route.NextHop, e.name)
+		return obstaclef(TargetFull, "the transmitter queue for %s is full on %s", a.route.NextHop, e.name)
 	}
 }
 
-func (e *Engine) diskNearlyFull() string { return fmt.Sprintf("the disk of %s is nearly full", e.name) }
+func (e *Engine) diskNearlyFull() stream.Obstacle {
+	return obstaclef(DiskLow, "the disk of %s is nearly full", e.name)
+}
 
 // Place implements stream.Sink.
 func (a *arrivals) Place(item *stream.Item) {

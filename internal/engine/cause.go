@@ -7,10 +7,11 @@ import (
 	"strings"
 
 	"busway/internal/point"
+	"busway/internal/stream"
 )
 
 // A Cause is a stable code for why a point's messages do not move. docs/runbook.md has the remedy for each.
-type Cause string
+type Cause = stream.Cause
 
 // The causes.
 const (
@@ -102,13 +103,13 @@ func (e *Engine) addLimits(p *PointStatus) {
 }
 
 // cause explains a remote point or a transmitter that has messages. holds is why its receiver refuses some.
-func (o *Outbound) cause(p *PointStatus, holds []string) (Cause, string) {
+func (o *Outbound) cause(p *PointStatus, holds []stream.Obstacle) (Cause, string) {
 	e, name := o.engine, o.peer.Name
-	switch down := o.peer.String() + " is down: " + cmp.Or(o.Obstacle, "connecting"); {
+	switch down := o.peer.String() + " is down: " + cmp.Or(o.Obstacle.Reason, "connecting"); {
 	case p.Depth == 0:
 		return InDoubt, "they were sent to a store that has since been wiped or restored, so only an operator can tell whether they arrived"
 	case o.Sender.Connected() && len(holds) > 0:
-		return causeOfHolds(holds)
+		return causeOfHolds(holds...)
 	case o.Sender.Connected() && e.stalled(p):
 		return Stalled, o.peer.String() + " is connected, but has confirmed nothing for a while"
 	case o.Sender.Connected():
@@ -119,35 +120,34 @@ func (o *Outbound) cause(p *PointStatus, holds []string) (Cause, string) {
 		return OwnerDown, down
 	case e.linkStopped(name):
 		return StoppedLink, o.peer.String() + " is down: " + ErrLinkStopped.Error()
+	case o.Obstacle.Cause == StoppedLink, o.Obstacle.Cause == InDoubt:
+		return o.Obstacle.Cause, down
 	default:
-		return e.linkCause(name, o.Obstacle), down
+		return LinkDown, down
 	}
 }
 
-// linkCause tells why a link is down. Of a gateway elsewhere, there are only its words to go by.
-func (e *Engine) linkCause(bus, words string) Cause {
-	switch {
-	case e.linkStopped(bus), strings.Contains(words, "an operator") && strings.Contains(words, "stopped"):
+// linkCause tells why nothing arrives over a link that this engine is the gateway for.
+func (e *Engine) linkCause(bus string) Cause {
+	if e.linkStopped(bus) {
 		return StoppedLink
-	case strings.Contains(words, "is in doubt"):
-		return InDoubt
 	}
 	return LinkDown
 }
 
-// causeOfHolds goes by a receiver's words too, since it may be another bus or broker.
-func causeOfHolds(reasons []string) (Cause, string) {
-	text := joinReasons(reasons)
-	has := func(words ...string) bool {
-		return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(text, w) })
+// causeOfHolds returns the gravest cause among some holds, and all their reasons.
+func causeOfHolds(holds ...stream.Obstacle) (Cause, string) {
+	cause, reasons := Held, make([]string, len(holds))
+	for i, h := range holds {
+		if reasons[i] = h.Reason; h.Cause == DiskLow || h.Cause == TargetFull && cause != DiskLow {
+			cause = h.Cause
+		}
 	}
-	switch {
-	case has("is nearly full"):
-		return DiskLow, text
-	case has("is full", "no room", "no credit"):
-		return TargetFull, text
-	}
-	return Held, text
+	return cause, joinReasons(reasons)
+}
+
+func obstaclef(cause Cause, format string, args ...any) stream.Obstacle {
+	return stream.Obstacle{Cause: cause, Reason: fmt.Sprintf(format, args...)}
 }
 
 func joinReasons(reasons []string) string {

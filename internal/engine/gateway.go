@@ -3,14 +3,14 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"busway/internal/codec"
 	"busway/internal/store"
+	"busway/internal/stream"
 )
 
 // ErrLinkStopped is the cause with which a link's context ends when an operator stops it.
-var ErrLinkStopped = errors.New("an operator has stopped it; `busway link start` starts it")
+var ErrLinkStopped = stream.Obstacle{Cause: StoppedLink, Reason: "an operator has stopped it; `busway link start` starts it"}
 
 // The states of a link, and of an MQ channel.
 const (
@@ -33,7 +33,7 @@ type Gateway struct {
 	engine  *Engine
 	bus     string
 	records map[string][]byte
-	held    map[*Intake]string // why arrivals wait
+	held    map[*Intake]stream.Obstacle // why arrivals wait
 
 	stopped  bool
 	switched chan struct{} // closed when stopped changes
@@ -50,7 +50,7 @@ const (
 func (e *Engine) Gateway(bus string) *Gateway {
 	g := e.gateways[bus]
 	if g == nil {
-		g = &Gateway{engine: e, bus: bus, records: map[string][]byte{}, held: map[*Intake]string{}, switched: make(chan struct{})}
+		g = &Gateway{engine: e, bus: bus, records: map[string][]byte{}, held: map[*Intake]stream.Obstacle{}, switched: make(chan struct{})}
 		e.gateways[bus] = g
 	}
 	return g
@@ -79,7 +79,7 @@ func (e *Engine) recoverGateway(p store.Pair) error {
 }
 
 // SetNotSending says why the link's transmitter queue is not being sent from.
-func (g *Gateway) SetNotSending(reason string) { g.outbound().Obstacle = reason }
+func (g *Gateway) SetNotSending(why stream.Obstacle) { g.outbound().Obstacle = why }
 
 func (g *Gateway) outbound() *Outbound { return g.engine.Outbound(Peer{Name: g.bus, Foreign: true}) }
 
@@ -118,33 +118,5 @@ func (g *Gateway) WhileStarted(ctx context.Context, run func(context.Context)) {
 			run(running)
 		}
 		<-running.Done()
-	}
-}
-
-// Durably runs f inside Do, and waits until all that has changed so far is on disk. If ctx ends first, that may still
-// come about. It must be called outside Do.
-func (e *Engine) Durably(ctx context.Context, f func()) error {
-	var synced <-chan struct{}
-	e.Do(func() {
-		f()
-		synced = e.Synced()
-	})
-	return Wait(ctx, synced)
-}
-
-// Synced hurries the pending commit, and returns a channel that is closed once it is durable.
-func (e *Engine) Synced() <-chan struct{} {
-	synced := make(chan struct{})
-	e.journal.WhenDurable(func() { close(synced) })
-	return synced
-}
-
-// Wait waits for a channel, or for ctx to end.
-func Wait(ctx context.Context, done <-chan struct{}) error {
-	select {
-	case <-done:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }

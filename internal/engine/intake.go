@@ -52,12 +52,12 @@ func (in *Intake) Add(ctx context.Context, to topology.Address, m message.Messag
 		Lane: stream.Lane{Bus: to.Bus, Destination: to.Destination, Priority: m.Priority, Level: m.Level}})
 	e, tail := in.gateway.engine, &in.items[len(in.items)-1].Message.Tail
 	for chunk := range slices.Chunk(rest, message.ChunkSize) {
-		err := in.when(ctx, func() string {
+		err := in.when(ctx, func() stream.Obstacle {
 			if e.set.Room(&e.unlimited, 0, &in.retry) == 0 {
 				return e.diskNearlyFull()
 			}
 			e.set.StageChunk(tail, chunk)
-			return ""
+			return stream.Obstacle{}
 		})
 		if err != nil {
 			return err
@@ -71,11 +71,11 @@ func (in *Intake) Add(ctx context.Context, to topology.Address, m message.Messag
 func (in *Intake) Commit(ctx context.Context, also func()) error {
 	var synced <-chan struct{}
 	in.match()
-	err := in.when(ctx, func() string {
+	err := in.when(ctx, func() stream.Obstacle {
 		in.refresh()
 		for i := range in.items {
-			if reason := in.sink(i).Obstacle(&in.items[i], &in.retry); reason != "" {
-				return reason
+			if o := in.sink(i).Obstacle(&in.items[i], &in.retry); o.Reason != "" {
+				return o
 			}
 		}
 		for i := range in.items {
@@ -85,7 +85,7 @@ func (in *Intake) Commit(ctx context.Context, also func()) error {
 			also()
 		}
 		synced = in.placed(len(in.items))
-		return ""
+		return stream.Obstacle{}
 	})
 	if err != nil {
 		return err
@@ -97,19 +97,19 @@ func (in *Intake) Commit(ctx context.Context, also func()) error {
 // in the batch. It returns how many it placed, and a channel that is closed once that is durable.
 func (in *Intake) PlaceSome(ctx context.Context) (n int, synced <-chan struct{}, err error) {
 	in.match()
-	err = in.when(ctx, func() (reason string) {
+	err = in.when(ctx, func() (o stream.Obstacle) {
 		for in.refresh(); n < len(in.items); n++ {
 			sink := in.sink(n)
-			if reason = sink.Obstacle(&in.items[n], &in.retry); reason != "" {
+			if o = sink.Obstacle(&in.items[n], &in.retry); o.Reason != "" {
 				break
 			}
 			sink.Place(&in.items[n])
 		}
-		if n == 0 && reason != "" {
-			return reason
+		if n == 0 && o.Reason != "" {
+			return o
 		}
 		synced = in.placed(n)
-		return ""
+		return stream.Obstacle{}
 	})
 	return n, synced, err
 }
@@ -152,21 +152,21 @@ func (in *Intake) sink(i int) *arrivals {
 	return a
 }
 
-// when runs try inside Do until it gives no reason to wait. Nothing is tried once ctx has ended.
-func (in *Intake) when(ctx context.Context, try func() (reason string)) error {
+// when runs try inside Do until it meets no obstacle. Nothing is tried once ctx has ended.
+func (in *Intake) when(ctx context.Context, try func() stream.Obstacle) error {
 	g := in.gateway
 	for waited := false; ; waited = true {
 		g.engine.Throttle(ctx.Done())
 		var err error
-		var reason string
+		var o stream.Obstacle
 		g.engine.Do(func() {
 			if delete(g.held, in); ctx.Err() != nil {
 				err = context.Cause(ctx)
-			} else if reason = try(); reason != "" {
-				g.held[in] = reason
+			} else if o = try(); o.Reason != "" {
+				g.held[in] = o
 			}
 		})
-		if reason == "" {
+		if o.Reason == "" {
 			return err
 		}
 		if !waited && in.OnWait != nil {

@@ -100,7 +100,7 @@ func (s *jobStep) take(ctx context.Context, picked []Found) (used int) {
 			for s.Waiting = ""; used < len(picked) && s.act(&picked[used], s.onward[used]); {
 				used++
 			}
-			if e.savePins(); s.Done > done && !s.DryRun && shelf.held != "" && !shelf.point.outbound.exports() {
+			if e.savePins(); s.Done > done && !s.DryRun && shelf.held.Reason != "" && !shelf.point.outbound.exports() {
 				shelf.point.outbound.Sender.Interrupt() // the receiver may hold the lane for a message that has now gone
 			}
 		})

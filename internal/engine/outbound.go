@@ -52,7 +52,7 @@ func (p Peer) String() string {
 type Outbound struct {
 	Sender *stream.Sender
 	// Obstacle is set by the door, and says why the sender has no connection.
-	Obstacle string
+	Obstacle stream.Obstacle
 
 	engine   *Engine
 	peer     Peer

@@ -149,7 +149,7 @@ type decisions struct {
 	from   string
 }
 
-func (decisions) Obstacle(*stream.Item, *list.Task) string { return "" }
+func (decisions) Obstacle(*stream.Item, *list.Task) stream.Obstacle { return stream.Obstacle{} }
 
 func (d decisions) Place(item *stream.Item) {
 	e, r := d.engine, codec.NewReader(item.Message.Data)

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strings"
 
 	"busway/internal/list"
@@ -253,9 +255,9 @@ func (o *Outbound) point(backlog string) PointStatus {
 }
 
 func (o *Outbound) appendStatus(points []PointStatus) []PointStatus {
-	oldest, holds := map[*stream.Backlog]int64{}, map[*stream.Backlog][]string{}
+	oldest, holds := map[*stream.Backlog]int64{}, map[*stream.Backlog][]stream.Obstacle{}
 	o.Sender.Lanes(func(l stream.LaneStatus) {
-		if oldest[l.Backlog] = earlier(oldest[l.Backlog], l.Oldest); l.Held != "" {
+		if oldest[l.Backlog] = earlier(oldest[l.Backlog], l.Oldest); l.Held.Reason != "" {
 			holds[l.Backlog] = append(holds[l.Backlog], l.Held)
 		}
 	})
@@ -310,9 +312,9 @@ func (e *Engine) appendReceivers(points []PointStatus, source Source, r *stream.
 	for space, count := range received {
 		p := e.receiverPoint(source.Bus, source.Engine, space, count)
 		if !r.Connected() {
-			p.Cause, p.WaitingFor = e.linkCause(source.Bus, ""), source.String()+" is not connected"
+			p.Cause, p.WaitingFor = e.linkCause(source.Bus), source.String()+" is not connected"
 		} else if len(holds[space]) > 0 {
-			p.Cause, p.WaitingFor = causeOfHolds(holds[space])
+			p.Cause, p.WaitingFor = causeOfHolds(holds[space]...)
 			p.WaitingFor += "; the messages stay at " + string(LinkTransmitter) + ":" + e.Bus().Name + ":" + source.Engine + " on " + source.Bus
 		}
 		points = append(points, p)
@@ -326,16 +328,13 @@ func (g *Gateway) appendReceiver(points []PointStatus) []PointStatus {
 	if link := e.Bus().Link(g.bus); link == nil || link.Gateway != e.Self.Name || !link.Receives() {
 		return points
 	}
-	var holds []string
-	for _, reason := range g.held {
-		holds = append(holds, reason)
-	}
+	holds := slices.Collect(maps.Values(g.held))
 	p := e.receiverPoint(g.bus, g.bus, "", g.received)
 	if len(holds) > 0 {
-		p.Cause, p.WaitingFor = causeOfHolds(holds)
+		p.Cause, p.WaitingFor = causeOfHolds(holds...)
 		p.WaitingFor += "; the messages stay on " + g.bus
 	} else if g.NotReceiving != "" {
-		p.Cause, p.WaitingFor = e.linkCause(g.bus, ""), g.NotReceiving
+		p.Cause, p.WaitingFor = e.linkCause(g.bus), g.NotReceiving
 	}
 	return append(points, p)
 }

@@ -135,8 +135,8 @@ func (f *Found) Cause() (Cause, string) {
 		return Delayed, "its delivery time has not come"
 	case f.State == StateDelivered && f.Point.Cause != Blocked && f.Point.Cause != InTransaction:
 		return ConsumersBusy, "a consumer has it, and has not acknowledged it"
-	case s.held != "":
-		return causeOfHolds([]string{s.held})
+	case s.held.Reason != "":
+		return causeOfHolds(s.held)
 	}
 	return f.Point.Cause, f.Point.WaitingFor
 }
@@ -148,7 +148,7 @@ type shelf struct {
 	lane    stream.Shelf // unless it is a queue's
 	rank    int64        // orders a point's lists: what is in doubt, then by priority, then what is delayed by its time
 	ahead   int64        // the messages of a queue's higher priorities
-	held    string
+	held    stream.Obstacle
 	delayed bool
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"busway/internal/engine"
+	"busway/internal/stream"
 )
 
 // The roles of a channel.
@@ -28,12 +29,12 @@ type channel struct {
 	// The engine's lock guards these.
 	state, reason string
 	interrupt     context.CancelCauseFunc // ends the connection that has the turn
-	showReason    func(string)
+	showObstacle  func(stream.Obstacle)
 }
 
-func newChannel(l *Link, role, name string, showReason func(string)) channel {
+func newChannel(l *Link, role, name string, showObstacle func(stream.Obstacle)) channel {
 	return channel{link: l, role: role, name: name, log: l.Engine.Log.With("channel", name), turn: make(chan struct{}, 1),
-		interrupt: func(error) {}, showReason: showReason}
+		interrupt: func(error) {}, showObstacle: showObstacle}
 }
 
 // seize takes the turn from whoever has it, ending their connection with the given cause.
@@ -59,33 +60,29 @@ func (ch *channel) traced(c *conn) {
 }
 
 // show runs inside the engine. It reports whether anything has changed.
-func (ch *channel) show(state, reason string) bool {
-	changed := state != ch.state || reason != ch.reason
-	if ch.state, ch.reason = state, reason; reason != "" {
-		reason = ch.role + " channel " + ch.name + ": " + reason
+func (ch *channel) show(state string, why stream.Obstacle) bool {
+	changed := state != ch.state || why.Reason != ch.reason
+	if ch.state, ch.reason = state, why.Reason; why.Reason != "" {
+		why.Reason = ch.role + " channel " + ch.name + ": " + why.Reason
 	}
-	ch.showReason(reason)
+	ch.showObstacle(why)
 	return changed
 }
 
 // report shows the channel's state, and logs it once. why is nil while it runs.
 func (ch *channel) report(state string, why error) {
-	var reason string
-	if why != nil {
-		reason = why.Error()
-	}
 	var changed bool
-	ch.link.Engine.Do(func() { changed = ch.show(state, reason) })
+	ch.link.Engine.Do(func() { changed = ch.show(state, stream.ObstacleOf(why)) })
 	_, faulty := errors.AsType[fault](why)
 	switch {
 	case !changed || errors.Is(why, context.Canceled) || errors.Is(why, engine.ErrLinkStopped):
 	case why == nil:
 		ch.log.Info("an MQ channel is running", "to", ch.link.definition.Bus)
 	case state == engine.LinkStopped:
-		ch.log.Error("an MQ channel has stopped", "reason", reason)
+		ch.log.Error("an MQ channel has stopped", "reason", why.Error())
 	case state == engine.LinkRetrying || faulty:
-		ch.log.Warn("an MQ channel is down", "reason", reason)
+		ch.log.Warn("an MQ channel is down", "reason", why.Error())
 	default:
-		ch.log.Info("an MQ channel has ended", "reason", reason)
+		ch.log.Info("an MQ channel has ended", "reason", why.Error())
 	}
 }

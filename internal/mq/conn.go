@@ -13,6 +13,7 @@ import (
 
 	"busway/internal/engine"
 	"busway/internal/mq/wire"
+	"busway/internal/stream"
 )
 
 const (
@@ -52,6 +53,13 @@ func (e ending) Error() string {
 		return "the queue manager ended the channel"
 	}
 	return "the queue manager ended the channel: " + e.code.String()
+}
+
+func (e ending) Unwrap() error {
+	if e.code == wire.ClosedByUser {
+		return stream.Obstacle{Cause: engine.StoppedLink, Reason: e.code.String()}
+	}
+	return nil
 }
 
 // A conn is one connection of a channel. One goroutine uses it.

@@ -9,6 +9,7 @@ import (
 
 	"busway/internal/engine"
 	"busway/internal/mq/wire"
+	"busway/internal/stream"
 )
 
 // maxGreeting is how long a caller may be silent before it uses the channel, whatever heartbeat it has asked for.
@@ -37,14 +38,14 @@ func (m sequenceMismatch) Error() string {
 
 // newReceiver runs inside the engine.
 func newReceiver(l *Link) (r *receiver, err error) {
-	r = &receiver{channel: newChannel(l, receiverRole, l.definition.MQ.ReceiverChannel, func(why string) { l.gateway.NotReceiving = why })}
+	r = &receiver{channel: newChannel(l, receiverRole, l.definition.MQ.ReceiverChannel, func(why stream.Obstacle) { l.gateway.NotReceiving = why.Reason })}
 	r.committed, err = decodeReceiverMemory(l.gateway.Record(receiverRecord(r.name)))
 	r.showWaiting()
 	return r, err
 }
 
 func (r *receiver) showWaiting() {
-	r.show(engine.LinkWaiting, "waiting for "+r.link.definition.Bus+" to dial")
+	r.show(engine.LinkWaiting, stream.Obstacle{Reason: "waiting for " + r.link.definition.Bus + " to dial"})
 }
 
 // advance runs inside the engine.

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
 
 	"busway/internal/engine"
 	"busway/internal/mq/wire"
+	"busway/internal/stream"
 )
 
 // A sender is a link's sender channel. It stays connected, and redials until it meets something that only an operator
@@ -32,7 +32,7 @@ func newSender(l *Link) (s *sender, err error) {
 	s = &sender{channel: newChannel(l, senderRole, l.definition.MQ.SenderChannel, l.gateway.SetNotSending), restart: make(chan struct{}, 1)}
 	if s.memory, err = decodeSenderMemory(l.gateway.Record(senderRecord)); err == nil {
 		s.save()
-		s.show(engine.LinkRetrying, "connecting")
+		s.show(engine.LinkRetrying, stream.Obstacle{Reason: "connecting"})
 		l.gateway.InDoubt = int64(s.memory.doubt.messages)
 	}
 	return s, err
@@ -98,12 +98,12 @@ func (s *sender) attempt(ctx context.Context) error {
 
 // connect negotiates with the first address that answers.
 func (s *sender) connect(ctx context.Context) (*conn, wire.Terms, error) {
-	var failures []string
+	var failures []stream.Obstacle
 	for _, address := range s.link.definition.MQ.Remote {
 		dialling, cancel := context.WithTimeout(ctx, engine.DialTimeout)
 		socket, party, err := s.dial(dialling, address)
 		if cancel(); err != nil {
-			failures = append(failures, fmt.Sprintf("dial %s: %v", address, engine.Plainly(err)))
+			failures = append(failures, stream.ObstacleOf(fmt.Errorf("dial %s: %w", address, engine.Plainly(err))))
 			continue
 		}
 		c := newConn(ctx, socket, engine.DialTimeout)
@@ -118,12 +118,12 @@ func (s *sender) connect(ctx context.Context) (*conn, wire.Terms, error) {
 		if c.close(); errors.Is(err, errWrongPartner) {
 			return nil, terms, err
 		}
-		failures = append(failures, fmt.Sprintf("%s: %v", address, err))
+		failures = append(failures, stream.ObstacleOf(fmt.Errorf("%s: %w", address, err)))
 	}
 	if ctx.Err() != nil {
 		return nil, wire.Terms{}, context.Cause(ctx)
 	}
-	return nil, wire.Terms{}, errors.New(strings.Join(failures, "; "))
+	return nil, wire.Terms{}, stream.JoinObstacles(failures)
 }
 
 // resynchronise settles any batch in doubt, and tells the receiver of any reset.
@@ -223,9 +223,10 @@ func (s *sender) verdict(answer *wire.Segment) (committed bool, err error) {
 
 func (s *sender) undecided(why string) error {
 	m, bus := &s.memory, s.link.definition.Bus
-	return needsOperator{fmt.Errorf("the batch %[1]s is in doubt, and its %[2]s kept: %[3]s. On %[4]s, run "+
+	reason := fmt.Sprintf("the batch %[1]s is in doubt, and its %[2]s kept: %[3]s. On %[4]s, run "+
 		"DISPLAY CHSTATUS('%[5]s') SAVED LSTLUWID. If that is %[1]s, run `busway link resolve %[4]s --commit`, and otherwise "+
-		"`busway link resolve %[4]s --backout`", m.doubt.luwid, english.Plural(m.doubt.messages, "message is", "messages are"), why, bus, m.channel)}
+		"`busway link resolve %[4]s --backout`", m.doubt.luwid, english.Plural(m.doubt.messages, "message is", "messages are"), why, bus, m.channel)
+	return needsOperator{stream.Obstacle{Cause: engine.InDoubt, Reason: reason}}
 }
 
 func (s *sender) outOfStep(why error) error {

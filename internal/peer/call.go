@@ -19,7 +19,7 @@ func (d *Door) Call(ctx context.Context, engineName string, request []byte) ([]b
 		return nil, err
 	}
 	s := n.state()
-	if s.reason == connecting {
+	if s.down == connecting {
 		select {
 		case <-s.changed:
 			s = n.state()
@@ -27,7 +27,7 @@ func (d *Door) Call(ctx context.Context, engineName string, request []byte) ([]b
 		}
 	}
 	if s.conn == nil {
-		return nil, errors.New(s.reason)
+		return nil, s.down
 	}
 	return s.conn.call(ctx, callPurpose, request)
 }

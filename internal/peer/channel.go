@@ -8,6 +8,7 @@ import (
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
 	"busway/internal/budget"
+	"busway/internal/stream"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 )
 
 // A channel is an ordered exchange of settled transfers in both directions: one session, with a link each way. Each
-// transfer is an AMQP message with one section: data for the endpoint, or a string with a relay's notice.
+// transfer is an AMQP message with one section: data for the endpoint, or a list with a relay's notice.
 type channel struct {
 	conn    *connection
 	session *amqp.Session
@@ -96,19 +97,6 @@ func (ch *channel) sendData(data []byte) {
 	ch.out.Send(amqp.SendOptions{Settled: true}, head, data)
 }
 
-func appendNotice(b []byte, text string) []byte {
-	return wire.AppendString(wire.AppendDescriptor(b, wire.DescValue), text)
-}
-
-// unwrap returns the data or the notice in a transfer.
-func unwrap(transfer []byte) (data []byte, notice string, err error) {
-	r := wire.NewReader(transfer)
-	if r.Descriptor() == wire.DescData {
-		return r.Binary(), "", r.Err()
-	}
-	return nil, r.Str(), r.Err()
-}
-
 func (ch *channel) check(err error) {
 	if err != nil {
 		ch.close(err)
@@ -126,7 +114,7 @@ func (ch *channel) close(err error) {
 		ch.end.closed()
 	}
 	if ch.session != nil {
-		ch.session.End(wire.Errorf(wire.CondDetachForced, "%v", err))
+		ch.session.End(errorFor(wire.CondDetachForced, err))
 	}
 	close(ch.done)
 }
@@ -169,6 +157,6 @@ func (ch *channel) Ended(_ *amqp.Link, e amqp.Ending) {
 	if e.Err == nil {
 		ch.close(errors.New("the other engine closed the channel"))
 	} else {
-		ch.close(errors.New(e.Err.Description))
+		ch.close(stream.Obstacle{Cause: obstacleIn(e.Err).Cause, Reason: e.Err.Description})
 	}
 }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"busway/internal/engine"
+	"busway/internal/stream"
 )
 
 // probeEvery is the longest pause between dials to an address where a standby may take over.
@@ -19,12 +19,12 @@ type dialler struct {
 	*neighbour
 
 	failing  sync.Mutex
-	failures []string // the last at each address, since the last connection
+	failures []stream.Obstacle // the last at each address, since the last connection
 }
 
 // dial dials whenever there is no connection, until ctx ends.
 func (n *neighbour) dial(ctx context.Context) {
-	d := &dialler{neighbour: n, failures: make([]string, len(n.addresses))}
+	d := &dialler{neighbour: n, failures: make([]stream.Obstacle, len(n.addresses))}
 	var dialling sync.WaitGroup
 	for i := range n.addresses {
 		dialling.Go(func() { d.dialAt(ctx, i) })
@@ -84,11 +84,12 @@ func (d *dialler) forgetFailures() {
 func (d *dialler) fail(ctx context.Context, i int, err error) {
 	d.failing.Lock()
 	defer d.failing.Unlock()
-	if d.failures[i] = fmt.Sprintf("dial %s: %v", d.addresses[i], engine.Plainly(err)); slices.Contains(d.failures, "") {
+	d.failures[i] = obstacleIn(fmt.Errorf("dial %s: %w", d.addresses[i], engine.Plainly(err)))
+	if slices.Contains(d.failures, stream.Obstacle{}) {
 		return
 	}
-	reason := strings.Join(d.failures, "; ")
-	if was := d.state().reason; d.replace(nil, nil, reason) && was != reason && ctx.Err() == nil {
-		d.door.Engine.Log.Warn("cannot connect; trying again", "to", d.peer.String(), "reason", reason)
+	down := stream.JoinObstacles(d.failures)
+	if was := d.state().down; d.replace(nil, nil, down) && was != down && ctx.Err() == nil {
+		d.door.Engine.Log.Warn("cannot connect; trying again", "to", d.peer.String(), "reason", down.Reason)
 	}
 }

@@ -12,7 +12,7 @@ import (
 // protocolVersion is the version of all that engines say to each other.
 const protocolVersion uint64 = 1
 
-// The properties of an engine's open frame, and of the links of its channels.
+// The properties of an engine's open frame, of the links of its channels, and of its errors.
 const (
 	protocolKey wire.Symbol = "busway:protocol"
 	busKey      wire.Symbol = "busway:bus"
@@ -20,6 +20,7 @@ const (
 	runKey      wire.Symbol = "busway:run"
 	digestKey   wire.Symbol = "busway:digest"
 	purposeKey  wire.Symbol = "busway:purpose"
+	causeKey    wire.Symbol = "busway:cause"
 	toBusKey    wire.Symbol = "busway:to-bus"
 )
 

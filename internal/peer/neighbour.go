@@ -8,6 +8,7 @@ import (
 
 	"busway/internal/amqp/wire"
 	"busway/internal/engine"
+	"busway/internal/stream"
 	"busway/internal/topology"
 )
 
@@ -36,18 +37,18 @@ type neighbour struct {
 
 // A state is a neighbour at one moment.
 type state struct {
-	conn    *connection // nil while it is down
-	reason  string      // why it is down
-	clock   Clock       // outlasts a connection
+	conn    *connection     // nil while it is down
+	down    stream.Obstacle // why
+	clock   Clock           // outlasts a connection
 	changed chan struct{}
 }
 
-const connecting = "connecting"
+var connecting = stream.Obstacle{Reason: "connecting"}
 
 func newNeighbour(d *Door, peer engine.Peer, addresses []string) *neighbour {
 	n := &neighbour{door: d, peer: peer, addresses: addresses, link: d.Engine.Bus().Link(peer.Name)}
 	n.ctx, n.cancel = context.WithCancelCause(d.ctx)
-	n.current = state{reason: n.firstReason(), changed: make(chan struct{})}
+	n.current = state{down: n.firstObstacle(), changed: make(chan struct{})}
 	return n
 }
 
@@ -59,9 +60,9 @@ func (n *neighbour) start(task func(context.Context)) {
 	})
 }
 
-func (n *neighbour) firstReason() string {
+func (n *neighbour) firstObstacle() stream.Obstacle {
 	if len(n.addresses) == 0 {
-		return "waiting for " + n.peer.Name + " to dial"
+		return stream.Obstacle{Reason: "waiting for " + n.peer.Name + " to dial"}
 	}
 	return connecting
 }
@@ -72,77 +73,29 @@ func (n *neighbour) state() state {
 	return n.current
 }
 
-func (n *neighbour) linkState() engine.LinkState {
-	s := n.state()
-	link := engine.LinkState{Bus: n.peer.Name, State: engine.LinkWaiting, Reason: s.reason}
-	if s.conn != nil {
-		link.State = engine.LinkRunning
-	} else if len(n.addresses) > 0 {
-		link.State = engine.LinkRetrying
-	}
-	if n.stopped() {
-		link.State, link.Reason = engine.LinkStopped, engine.ErrLinkStopped.Error()
-	}
-	return link
-}
-
-// stopped reports whether the neighbour is behind a link that an operator has stopped.
-func (n *neighbour) stopped() (stopped bool) {
-	if e := n.door.Engine; n.peer.Foreign {
-		e.Do(func() { stopped = e.Gateway(n.peer.Name).Stopped() })
-	}
-	return stopped
-}
-
-// runLink dials a foreign bus, or waits for it to, whenever its link is not stopped.
-func (n *neighbour) runLink(ctx context.Context) {
-	var gateway *engine.Gateway
-	n.door.Engine.Do(func() { gateway = n.door.Engine.Gateway(n.peer.Name) })
-	n.heedStop()
-	gateway.WhileStarted(ctx, func(ctx context.Context) {
-		n.replace(nil, nil, n.firstReason())
-		defer n.heedStop()
-		defer context.AfterFunc(ctx, n.heedStop)()
-		if len(n.addresses) > 0 {
-			n.dial(ctx)
-		}
-		<-ctx.Done()
-	})
-}
-
-// heedStop ends the connection if the link is stopped.
-func (n *neighbour) heedStop() {
-	if old := n.state().conn; n.stopped() && n.replace(old, nil, engine.ErrLinkStopped.Error()) && old != nil {
-		old.Close(n.stoppedError())
-	}
-}
-
-func (n *neighbour) stoppedError() *wire.Error {
-	return wire.Errorf(wire.CondConnectionForced, "an operator of %s has stopped the link", n.door.Engine.Bus().Name)
-}
-
 // replace changes the state, if the connection in use is still old.
-func (n *neighbour) replace(old, conn *connection, reason string) bool {
+func (n *neighbour) replace(old, conn *connection, down stream.Obstacle) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.current.conn != old {
 		return false
 	}
-	if conn != old || reason != n.current.reason {
+	if conn != old || down != n.current.down {
 		close(n.current.changed)
-		n.current = state{conn, reason, n.current.clock, make(chan struct{})}
+		n.current = state{conn, down, n.current.clock, make(chan struct{})}
 	}
 	return true
 }
 
-// await returns the connection once there is one, or nil once done is closed or the neighbour has ended. down hears each reason for having none.
-func (n *neighbour) await(done <-chan struct{}, down func(reason string)) *connection {
+// await returns the connection once there is one, or nil once done is closed or the neighbour has ended. down hears
+// each reason for having none.
+func (n *neighbour) await(done <-chan struct{}, down func(stream.Obstacle)) *connection {
 	for {
 		s := n.state()
 		if s.conn != nil {
 			return s.conn
 		}
-		down(s.reason)
+		down(s.down)
 		select {
 		case <-s.changed:
 		case <-done:
@@ -155,10 +108,10 @@ func (n *neighbour) await(done <-chan struct{}, down func(reason string)) *conne
 
 // keepOpen keeps a channel open to the neighbour, one after another, until ctx ends. down hears why there is none, and
 // whether there is a connection at least.
-func (n *neighbour) keepOpen(ctx context.Context, properties wire.Map, attach func(*channel) endpoint, down func(reason string, connected bool)) {
+func (n *neighbour) keepOpen(ctx context.Context, properties wire.Map, attach func(*channel) endpoint, down func(why stream.Obstacle, connected bool)) {
 	var backoff time.Duration
 	for ctx.Err() == nil {
-		conn := n.await(ctx.Done(), func(reason string) { down(reason, false) })
+		conn := n.await(ctx.Done(), func(why stream.Obstacle) { down(why, false) })
 		if conn == nil {
 			return
 		}
@@ -174,7 +127,7 @@ func (n *neighbour) keepOpen(ctx context.Context, properties wire.Map, attach fu
 		} else if ch.heard {
 			backoff = 0
 		}
-		down(ch.err.Error(), true)
+		down(stream.ObstacleOf(ch.err), true)
 		if s := n.state(); s.conn == conn {
 			backoff = n.door.Engine.Pause(ctx, backoff, s.changed)
 		}
@@ -195,7 +148,7 @@ func (n *neighbour) serve(c *connection) {
 			c.Close(wire.Errorf(wire.CondConnectionForced, "both ends have dialled, and the other connection is kept"))
 			return
 		}
-		if !n.replace(old, c, "") {
+		if !n.replace(old, c, stream.Obstacle{}) {
 			continue
 		}
 		if old != nil && old.remote.run != c.remote.run {
@@ -217,7 +170,7 @@ func (n *neighbour) serve(c *connection) {
 	if err == nil {
 		err = errors.New("the connection was closed")
 	}
-	if n.replace(c, nil, err.Error()) {
+	if n.replace(c, nil, obstacleIn(err)) {
 		log.Info("disconnected", "from", n.peer.String(), "reason", err)
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
+	"busway/internal/stream"
 )
 
 // relayCredit is how many transfers a gateway holds for one direction of one stream. It is small, so that a backlog
@@ -51,10 +52,10 @@ func (p *pipe) join(from, to *channel) {
 }
 
 // notify replaces any earlier notice that has not gone yet. Nothing else is in the pipe while the link is down.
-func (p *pipe) notify(reason string) {
+func (p *pipe) notify(down stream.Obstacle) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.transfers = [][]byte{appendNotice(nil, reason)}
+	p.transfers = [][]byte{appendNotice(nil, down)}
 	p.to.wake()
 }
 

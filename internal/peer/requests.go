@@ -7,6 +7,7 @@ import (
 	"busway/internal/engine"
 	"busway/internal/message"
 	"busway/internal/remote"
+	"busway/internal/stream"
 )
 
 // request keeps a channel open for this engine's requests to a neighbour, if it has any.
@@ -27,8 +28,8 @@ func (d *Door) request(ctx context.Context, n *neighbour) {
 			requester.Connect(ch.wake)
 		})
 		return newNoteEnd(ch, requester)
-	}, func(reason string, _ bool) {
-		e.Do(func() { requester.Obstacle = reason })
+	}, func(why stream.Obstacle, _ bool) {
+		e.Do(func() { requester.Obstacle = why.Reason })
 	})
 }
 

@@ -26,11 +26,11 @@ func (d *Door) transmit(ctx context.Context, to engine.Peer, through *neighbour)
 		t.encoder.Engine = e.Name()
 		e.Do(func() { t.outlet, outbound.Obstacle = outbound.Sender.Connect(ch.wake), connecting })
 		return t
-	}, func(reason string, connected bool) {
+	}, func(why stream.Obstacle, connected bool) {
 		if !connected && through.peer != to {
-			reason = "its gateway " + through.peer.Name + " cannot be reached: " + reason
+			why.Reason = "its gateway " + through.peer.Name + " cannot be reached: " + why.Reason
 		}
-		e.Do(func() { outbound.Obstacle = reason })
+		e.Do(func() { outbound.Obstacle = why })
 	})
 }
 

@@ -59,7 +59,7 @@ func (in *Inlet) Close() {
 	for _, l := range r.lanes {
 		r.dropPartial(l)
 		l.retry.Cancel()
-		l.sink, l.held, l.dropping = nil, "", false
+		l.sink, l.held, l.dropping = nil, Obstacle{}, false
 	}
 }
 
@@ -111,7 +111,7 @@ func (in *Inlet) Handle(items []Item) error {
 func (in *Inlet) handle(l *inLane, item *Item) error {
 	switch {
 	case item.Kind == RestartItem:
-		l.dropping = l.held != ""
+		l.dropping = l.held.Reason != ""
 		return nil
 	case l.dropping:
 		return nil
@@ -126,12 +126,12 @@ func (in *Inlet) handle(l *inLane, item *Item) error {
 		l.sink = in.sink(l.name)
 		l.retry.Run = func() { in.reconsider(l) }
 	}
-	switch reason := l.sink.Obstacle(item, &l.retry); {
-	case reason != "":
+	switch obstacle := l.sink.Obstacle(item, &l.retry); {
+	case obstacle.Reason != "":
 		refused := *item
 		refused.Message.Data, refused.Message.Route = nil, nil
 		l.dropping, l.refused = true, &refused
-		in.setHeld(l, reason)
+		in.setHeld(l, obstacle)
 	case item.Message.Tail.Size > 0:
 		l.partial = &partial{item: *item}
 	default:
@@ -173,15 +173,15 @@ func (in *Inlet) arrive(l *inLane, item *Item) {
 
 // reconsider lets a held lane go on, if what held it has gone.
 func (in *Inlet) reconsider(l *inLane) {
-	if in.receiver.inlet == in && l.held != "" {
+	if in.receiver.inlet == in && l.held.Reason != "" {
 		in.setHeld(l, l.sink.Obstacle(l.refused, &l.retry))
 	}
 }
 
-func (in *Inlet) setHeld(l *inLane, reason string) {
-	if reason != l.held {
-		l.held = reason
-		in.holds = append(in.holds, Hold{l.name, reason})
+func (in *Inlet) setHeld(l *inLane, by Obstacle) {
+	if by != l.held {
+		l.held = by
+		in.holds = append(in.holds, Hold{l.name, by})
 		in.receiver.touch(store.Now)
 	}
 }

@@ -25,8 +25,8 @@ func (s *Sender) Shelves(of *Backlog, visit func(Shelf)) {
 // Lane returns the shelf's lane.
 func (s Shelf) Lane() Lane { return s.lane.name }
 
-// Held says why the receiver does not take the lane, or returns "".
-func (s Shelf) Held() string { return s.lane.held }
+// Held says why the receiver does not take the lane, if it does not.
+func (s Shelf) Held() Obstacle { return s.lane.held }
 
 // SetAside reports whether all of the shelf's messages are in doubt.
 func (s Shelf) SetAside() bool { return s.List == s.lane.inDoubt }

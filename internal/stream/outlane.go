@@ -30,7 +30,7 @@ type outLane struct {
 	inFlight   []inFlight // sent and not confirmed, in order
 	chunksLeft int        // of the last message in flight
 	allowance  int        // how many may be in flight; 0: the window decides
-	held       string
+	held       Obstacle
 	restart    bool
 	queued     bool         // it is in its outlet's line
 	barrier    store.Commit // nothing is sent before this is durable
@@ -80,7 +80,7 @@ func (l *outLane) wakeWaiters() {
 
 // offer puts the lane in line to be sent from.
 func (l *outLane) offer() {
-	if o := l.sender.outlet; o != nil && o.greeted && !l.queued && l.held == "" && !l.empty() {
+	if o := l.sender.outlet; o != nil && o.greeted && !l.queued && l.held.Reason == "" && !l.empty() {
 		l.queued = true
 		o.line[l.name.Priority] = append(o.line[l.name.Priority], l)
 		o.wake()
@@ -90,7 +90,7 @@ func (l *outLane) offer() {
 // next returns the next message to send, or nil. It clears away those that must not be sent.
 func (l *outLane) next(now int64) *list.Entry {
 	journal := l.sender.Set.Journal()
-	for l.held == "" && l.barrier <= journal.Durable() && (l.allowance == 0 || len(l.inFlight) < l.allowance) {
+	for l.held.Reason == "" && l.barrier <= journal.Durable() && (l.allowance == 0 || len(l.inFlight) < l.allowance) {
 		switch e, _ := l.cursor.Peek(); {
 		case e == nil:
 			return nil

@@ -51,7 +51,7 @@ func (o *Outlet) Close() {
 		if l.list != nil {
 			l.rewind(l.list.Exposed())
 		}
-		l.held, l.restart, l.queued, l.allowance = "", false, false, 0
+		l.held, l.restart, l.queued, l.allowance = Obstacle{}, false, false, 0
 	}
 }
 
@@ -148,7 +148,7 @@ func (o *Outlet) hold(h Hold) {
 	if l == nil || l.list == nil {
 		return
 	}
-	if l.held = h.Reason; l.held != "" {
+	if l.held = h.Obstacle; h.Reason != "" {
 		o.inFlight -= l.rewind(l.covered)
 		return
 	}

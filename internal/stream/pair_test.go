@@ -122,12 +122,12 @@ type sink struct {
 
 func (s sink) Place(item *stream.Item) { s.placed = append(s.placed, string(item.Message.Data)) }
 
-func (s sink) Obstacle(_ *stream.Item, retry *list.Task) string {
+func (s sink) Obstacle(_ *stream.Item, retry *list.Task) stream.Obstacle {
 	if !s.full[s.queue] {
-		return ""
+		return stream.Obstacle{}
 	}
 	s.retries = append(s.retries, retry)
-	return "full"
+	return stream.Obstacle{Reason: "full"}
 }
 
 func (p *pair) makeRoom() {

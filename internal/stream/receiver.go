@@ -11,8 +11,8 @@ import (
 // A Sink is where a receiver puts the messages of one lane.
 type Sink interface {
 	// Obstacle says why a message cannot be placed now, and then schedules retry when that may have changed.
-	// It returns "" if it can.
-	Obstacle(item *Item, retry *list.Task) string
+	// It returns none if it can.
+	Obstacle(item *Item, retry *list.Task) Obstacle
 	// Place appends the message somewhere, as part of the open commit.
 	Place(*Item)
 }
@@ -42,7 +42,7 @@ type inLane struct {
 
 	// The rest belongs to the connection in use.
 	sink     Sink
-	held     string
+	held     Obstacle
 	refused  *Item // the message that it is held at, without its data
 	dropping bool  // from a hold until the sender restarts the lane
 	retry    list.Task
@@ -72,15 +72,15 @@ func (r *Receiver) Received() map[string]uint64 {
 // Connected reports whether the sender has a connection.
 func (r *Receiver) Connected() bool { return r.inlet != nil }
 
-// Holds returns the reasons why lanes are held, grouped as Received does.
-func (r *Receiver) Holds() map[string][]string {
-	reasons := map[string][]string{}
+// Holds returns why lanes are held, grouped as Received does.
+func (r *Receiver) Holds() map[string][]Obstacle {
+	holds := map[string][]Obstacle{}
 	for _, l := range r.lanes {
-		if space := l.name.mappedInto(); l.held != "" {
-			reasons[space] = append(reasons[space], l.held)
+		if space := l.name.mappedInto(); l.held.Reason != "" {
+			holds[space] = append(holds[space], l.held)
 		}
 	}
-	return reasons
+	return holds
 }
 
 func (l Lane) mappedInto() string {

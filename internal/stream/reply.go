@@ -21,8 +21,8 @@ type Position struct {
 
 // A Hold stops a lane, whose unconfirmed messages were dropped, or with no Reason lets it go on.
 type Hold struct {
-	Lane   Lane
-	Reason string
+	Lane Lane
+	Obstacle
 }
 
 // Append appends the reply's encoding.
@@ -33,7 +33,7 @@ func (p *Reply) Append(b []byte) []byte {
 	}
 	b = AppendPositions(b, p.Positions)
 	for _, hold := range p.Holds {
-		b = codec.AppendBytes(hold.Lane.append(b), hold.Reason)
+		b = codec.AppendBytes(codec.AppendBytes(hold.Lane.append(b), hold.Cause), hold.Reason)
 	}
 	return b
 }
@@ -49,7 +49,7 @@ func DecodeReplies(b []byte) (replies []Reply, err error) {
 		}
 		p.Positions = ReadPositions(&r)
 		for ; holds > 0 && r.Err() == nil; holds-- {
-			p.Holds = append(p.Holds, Hold{readLane(&r), r.Text()})
+			p.Holds = append(p.Holds, Hold{readLane(&r), Obstacle{Cause(r.Text()), r.Text()}})
 		}
 		replies = append(replies, p)
 	}

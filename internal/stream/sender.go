@@ -105,7 +105,7 @@ func (s *Sender) lane(lane Lane) *outLane {
 func (s *Sender) Tick() {
 	for name, l := range s.lanes {
 		l.wakeWaiters()
-		if l.empty() && l.last <= s.floor && l.held == "" && !l.restart && (l.inDoubt == nil || l.inDoubt.Depth() == 0) {
+		if l.empty() && l.last <= s.floor && l.held.Reason == "" && !l.restart && (l.inDoubt == nil || l.inDoubt.Depth() == 0) {
 			delete(s.lanes, name)
 		}
 	}
@@ -130,8 +130,8 @@ func (s *Sender) lowest() uint64 {
 type LaneStatus struct {
 	Lane    Lane
 	Backlog *Backlog
-	Oldest  int64  // when its first message arrived; 0 if it has none
-	Held    string // why the receiver does not take it
+	Oldest  int64    // when its first message arrived; 0 if it has none
+	Held    Obstacle // why the receiver does not take it
 }
 
 // Lanes calls visit for each lane.

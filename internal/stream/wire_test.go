@@ -73,7 +73,7 @@ func FuzzAReceiverCanRestartAfterAnyTransfer(f *testing.F) {
 func FuzzASenderCanRestartAfterAnyReplies(f *testing.F) {
 	label := stream.Label{Run: 1, N: 2}
 	reply := stream.Reply{Mark: 3, Floors: []stream.Label{label}, Positions: []stream.Position{{Lane: lane("a"), Label: label}},
-		Holds: []stream.Hold{{Lane: lane("a"), Reason: "full"}, {Lane: lane("a")}, {Lane: lane("c")}}}
+		Holds: []stream.Hold{{Lane: lane("a"), Obstacle: stream.Obstacle{Cause: "target-full", Reason: "full"}}, {Lane: lane("a")}, {Lane: lane("c")}}}
 	later := reply.Append(nil)
 	reply.Identity = 9
 	f.Add(later, false)

@@ -269,7 +269,7 @@ func (n *neighbour) confirm(c *choices) {
 		last := n.arrived[len(n.arrived)-1]
 		switch c.next() % 6 {
 		case 1:
-			reply.Holds = []stream.Hold{{Lane: last.Lane, Reason: oneOf(c, "full", "")}}
+			reply.Holds = []stream.Hold{{Lane: last.Lane, Obstacle: stream.Obstacle{Reason: oneOf(c, "full", "")}}}
 		case 2:
 			reply.Floors = []stream.Label{{Run: last.Label.Run, N: number(c)}}
 		case 3:

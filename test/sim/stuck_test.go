@@ -252,6 +252,22 @@ func TestStuckBehindAMessageThatTheOtherBusRefuses(t *testing.T) {
 	})
 }
 
+func TestTheWordsOfAReasonDoNotDecideItsCause(t *testing.T) {
+	sim.Run(t, edit(linked("q: {}"), "{gateway: B}", "{gateway: B, on-failure: block}"), func(t *testing.T, w *sim.World) {
+		w.Engine("A").Send("no room@Y", sim.Message("refused"))
+		expectStuck(t, w, "A", "link-transmitter:Y:A", "refused", "held", "no room")
+	})
+}
+
+func TestStuckForALinkThatTheOtherBusHasStopped(t *testing.T) {
+	link := func(action string) func(*testing.T, *sim.World) {
+		return func(t *testing.T, w *sim.World) {
+			noError(t, w.Engine("ME4").Link(api.LinkAction{Bus: "Bus1", Action: action}))
+		}
+	}
+	acrossFigure(t, figure, "ME2", transmitterOfME1, "link-stopped", "an operator of Bus2", link(api.LinkStop), link(api.LinkStart))
+}
+
 func TestStuckForAReceiverThatConfirmsNothing(t *testing.T) {
 	sim.Run(t, linked("q: {}"), func(t *testing.T, w *sim.World) {
 		a, b := w.Engine("A"), w.Engine("B")
