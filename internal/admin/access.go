@@ -2,14 +2,11 @@ package admin
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"busway/internal/admin/api"
 	"busway/internal/auth"
@@ -37,12 +34,6 @@ func (a *Admin) authorised(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r.WithContext(WithOperator(r.Context(), operatorName(user, r))))
 		}
 	})
-}
-
-func refuse(w http.ResponseWriter, status int, err error) {
-	w.Header().Set("Content-Type", "application/problem+json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(huma.NewError(status, err.Error())) // if it fails, the caller has gone
 }
 
 func (a *Admin) userOf(r *http.Request) (string, error) {

@@ -49,6 +49,11 @@ func (u unreachable) Error() string {
 	return fmt.Sprintf("%s cannot be reached: %v", u.engine, u.cause)
 }
 
+func isUnreachable(err error) bool {
+	_, is := errors.AsType[unreachable](err)
+	return is
+}
+
 // at makes the call on one engine, which may be this one.
 func (c call[In, Out]) at(ctx context.Context, a *Admin, engineName string, in In) (Out, error) {
 	if engineName == a.Engine.Self.Name {

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"encoding/json"
 	"net"
 	"net/http"
 	"net/url"
@@ -41,7 +42,7 @@ func (a *Admin) Handler() http.Handler {
 	open.HandleFunc("GET /healthz", health.serveLive)
 	open.HandleFunc("GET /readyz", health.serveReady)
 	open.Handle("/", a.authorised(inTurns(mux)))
-	return guard(open)
+	return sameSiteOnly(open)
 }
 
 type body[T any] struct{ Body T }
@@ -65,9 +66,15 @@ func respond[Out any](out Out, err error) (*body[Out], error) {
 	return &body[Out]{out}, nil
 }
 
-// guard keeps other web sites from using the API through the operator's browser: by posting to it, or by pointing
+func refuse(w http.ResponseWriter, status int, err error) {
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(huma.NewError(status, err.Error())) // if it fails, the caller has gone
+}
+
+// sameSiteOnly keeps other web sites from using the API through the operator's browser: by posting to it, or by pointing
 // their own name at loopback, which a certificate also prevents.
-func guard(next http.Handler) http.Handler {
+func sameSiteOnly(next http.Handler) http.Handler {
 	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host := (&url.URL{Host: r.Host}).Hostname()
 		local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)

@@ -33,7 +33,6 @@ type metric struct {
 	kind prometheus.ValueType
 }
 
-// gauge declares a gauge, and counter a counter.
 func gauge(name, help string, labels ...string) metric {
 	return metric{prometheus.NewDesc("busway_"+name, help, labels, nil), prometheus.GaugeValue}
 }

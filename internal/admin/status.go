@@ -1,16 +1,11 @@
 package admin
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/base64"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -33,46 +28,6 @@ var statusCall = newCall("status", func(a *Admin, _ context.Context, q api.Statu
 type statusPart struct {
 	Status api.Status
 	Points packedPoints
-}
-
-// packedPoints travel between engines as gob, which takes a fraction of the time that JSON does.
-type packedPoints []engine.PointStatus
-
-// MarshalText implements encoding.TextMarshaler.
-func (p packedPoints) MarshalText() ([]byte, error) {
-	var packed bytes.Buffer
-	err := gob.NewEncoder(&packed).Encode([]engine.PointStatus(p))
-	return base64.StdEncoding.AppendEncode(nil, packed.Bytes()), err
-}
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (p *packedPoints) UnmarshalText(text []byte) error {
-	packed, err := base64.StdEncoding.AppendDecode(nil, text)
-	if err != nil {
-		return err
-	}
-	return gob.NewDecoder(bytes.NewReader(packed)).Decode((*[]engine.PointStatus)(p))
-}
-
-// describeAll describes the points of some parts, in the order of their IDs.
-func describeAll(parts ...*statusPart) []api.Point {
-	type placed struct {
-		id    string
-		point *engine.PointStatus
-		on    *api.Status
-	}
-	var order []placed // which is quicker to sort than points
-	for _, part := range parts {
-		for i := range part.Points {
-			order = append(order, placed{part.Points[i].ID, &part.Points[i], &part.Status})
-		}
-	}
-	slices.SortFunc(order, func(a, b placed) int { return strings.Compare(a.id, b.id) })
-	points := make([]api.Point, len(order))
-	for i, p := range order {
-		points[i] = describe(p.point, p.on.Engines[0].Name, p.on.Time.UnixMilli())
-	}
-	return points
 }
 
 // Status asks every engine of the bus for its part. One that does not answer is shown as unreachable.
@@ -184,9 +139,18 @@ func judgeDraining(status *api.Status) {
 	}
 }
 
+// ownStatus describes this engine alone. It asks the others only once it has drained its own points, since only they can
+// say whether more is to come.
 func (a *Admin) ownStatus() api.Status {
 	part := a.ownPart(api.StatusQuery{})
 	part.Status.Points = describeAll(&part)
+	if self := &part.Status.Engines[0]; self.State == api.StateDraining && len(self.Left) == 0 {
+		for _, e := range a.statusFor(context.Background(), api.StatusQuery{Active: true}).Engines {
+			if e.Name == self.Name {
+				self.State = e.State
+			}
+		}
+	}
 	return part.Status
 }
 
@@ -233,30 +197,3 @@ func timeOf(milliseconds int64) time.Time {
 
 // lastTime is the end of the year 9999, past which JSON has no spelling.
 const lastTime = 253402300799999
-
-func describe(p *engine.PointStatus, engineName string, now int64) api.Point {
-	point := api.Point{
-		ID: p.ID, Kind: string(p.Kind), Destination: p.Destination, Engine: engineName, Depth: p.Depth, Bytes: p.Bytes, InDoubt: p.InDoubt,
-		Cause: string(p.Cause), WaitingFor: p.WaitingFor, Full: p.Full, MaxDepth: p.MaxDepth,
-		Added: uint64(p.Added), Removed: uint64(p.Removed), Expired: uint64(p.Expired), Owner: p.Owner, SourceEngine: p.SourceEngine,
-		Subscription: p.Subscription, Durable: p.Durable, Topic: p.Topic, Selector: p.Selector, TopicSpace: p.TopicSpace,
-	}
-	age := func(since int64) float64 { return float64(max(now-cmp.Or(since, now), 0)) / 1000 }
-	if point.OldestSeconds = age(p.Oldest); p.Cause != "" {
-		point.WaitingSince = timeOf(p.StillSince())
-	}
-	if p.Owner != "" {
-		point.Requests = []api.Request{}
-	}
-	for _, r := range p.Requests {
-		point.Requests = append(point.Requests, api.Request{Consumer: r.Consumer, Selector: r.Selector, Credit: r.Credit, AgeSeconds: age(r.Since)})
-	}
-	switch p.Kind {
-	case engine.QueuePoint, engine.MediationPoint, engine.Subscription:
-		point.Consumers = &p.Consumers
-	case engine.LinkReceiver:
-		point.Received = &p.Received
-	default:
-	}
-	return point
-}

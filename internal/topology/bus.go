@@ -138,6 +138,9 @@ func (b *Bus) Engine(name string) *Engine {
 // Queues returns the queues declared by name, in file order.
 func (b *Bus) Queues() []*Queue { return b.queues }
 
+// SuggestQueue returns a clause that names the queue which a name may be a slip for, or "".
+func (b *Bus) SuggestQueue(wrong string) string { return b.queueNames.didYouMean(wrong) }
+
 // TopicSpaces returns the topic spaces in file order. Default.Topic.Space is always among them.
 func (b *Bus) TopicSpaces() []*Queue { return b.spaces }
 
