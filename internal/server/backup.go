@@ -26,8 +26,10 @@ func (s *Server) KeepSnapshot(ctx context.Context, under string) (dir string, er
 		return "", nil
 	}
 	dir = disk.PathJoin(under, s.Engine.Bus().Name, s.Engine.Self.Name)
-	if _, err := disk.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
-		return dir, fmt.Errorf("%s is there already, or cannot be looked at; choose a new folder", dir)
+	if _, err := disk.Stat(dir); err == nil {
+		return dir, fmt.Errorf("%s is there already; choose a new folder", dir)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return dir, fmt.Errorf("%w; choose another folder", err)
 	}
 	return dir, s.store.copyAside(ctx, dir, func(copied *pebblestore.Store) error {
 		return engine.MarkAsBackup(ctx, copied)

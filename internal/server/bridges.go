@@ -41,30 +41,6 @@ type receiverPort struct {
 	net.Listener
 }
 
-// A task is a goroutine that can be stopped by itself. The zero task has not been started.
-type task struct {
-	cancel context.CancelFunc
-	ended  chan struct{}
-}
-
-func (t *task) start(ctx context.Context, run func(context.Context)) {
-	if t.cancel == nil {
-		ctx, t.cancel = context.WithCancel(ctx)
-		t.ended = make(chan struct{})
-		go func() {
-			defer close(t.ended)
-			run(ctx)
-		}()
-	}
-}
-
-func (t *task) stop() {
-	if t.cancel != nil {
-		t.cancel()
-		<-t.ended
-	}
-}
-
 func (b *bridges) ownLinks(bus *topology.Bus) []*topology.Link {
 	return slices.DeleteFunc(slices.Clone(bus.Links()), func(l *topology.Link) bool { return !l.Bridged() || l.Gateway != b.engine.Self.Name })
 }

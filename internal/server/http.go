@@ -1,9 +1,11 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -36,14 +38,41 @@ func serveHTTP(ctx context.Context, l net.Listener, guard *auth.Guard, handler h
 			if secured, ok := socket.(*tls.Conn); ok {
 				socket = secured.NetConn()
 			}
-			return context.WithValue(ctx, visitorKey{}, socket)
+			return context.WithValue(ctx, visitorKey{}, socket.(*httpCaller).visitor)
 		},
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(guard.Listener(newGate(l, maxHTTPConnections, maxHTTPConnections))); !errors.Is(err, http.ErrServerClosed) &&
-		!errors.Is(err, net.ErrClosed) {
+	callers := httpGate{newGate(l, maxHTTPConnections, maxHTTPConnections)}
+	if err := server.Serve(guard.Listener(callers)); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
 		log.Error("the admin address has stopped answering", "reason", err)
 	}
+}
+
+type httpGate struct{ *gate }
+
+func (g httpGate) Accept() (net.Conn, error) {
+	socket, err := g.gate.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return &httpCaller{visitor: socket.(*visitor)}, nil
+}
+
+// An httpCaller is turned away at once if it speaks AMQP. Otherwise it would wait for an answer to its header, and the
+// server for the end of a line.
+type httpCaller struct {
+	*visitor
+	heard bool
+}
+
+func (c *httpCaller) Read(b []byte) (int, error) {
+	n, err := c.visitor.Read(b)
+	if !c.heard && bytes.HasPrefix(b[:n], []byte("AMQP")) {
+		_, _ = io.WriteString(c, "HTTP/1.1 400 Bad Request\r\n\r\n") // it is closed either way
+		return 0, io.EOF
+	}
+	c.heard = true
+	return n, err
 }
 
 // admitting keeps a connection's place for as long as it has a request under way.

@@ -2,11 +2,9 @@ package server
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"net"
 	"sync/atomic"
-	"time"
 )
 
 // A port is an address that a process keeps bound whether it serves or stands by. It lends its connections to one user
@@ -43,15 +41,7 @@ func (p *port) lend() net.Listener {
 
 // handOut runs until the port is closed.
 func (p *port) handOut(log *slog.Logger) {
-	for {
-		socket, err := p.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		} else if err != nil {
-			log.Warn("cannot accept a connection", "reason", err)
-			time.Sleep(time.Second)
-			continue
-		}
+	for socket := range sockets(context.Background(), p, log) {
 		l := p.loan.Load()
 		select {
 		case l.sockets <- socket:
