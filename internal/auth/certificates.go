@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -31,7 +32,7 @@ func loadCertificates(s Settings, old *state) (_ *certificates, err error) {
 			continue
 		}
 		if c.files[file], err = os.ReadFile(file); err != nil {
-			return nil, fmt.Errorf("cannot read a file for TLS: %w", err)
+			return nil, fmt.Errorf("cannot read a file for TLS: %w; check `tls` and each link's `ca`, whose names start from the bus file's folder", err)
 		}
 	}
 	if old != nil && old.Cert == s.Cert && old.Key == s.Key && old.CA == s.CA && slices.Equal(old.LinkCAs, s.LinkCAs) &&
@@ -60,6 +61,31 @@ func loadCertificates(s Settings, old *state) (_ *certificates, err error) {
 		c.server.ClientAuth, c.server.ClientCAs = tls.RequestClientCert, named
 	}
 	return c, nil
+}
+
+// CheckFiles checks those of the settings' files that can be opened here, and returns why each of the others cannot. A
+// certificate and its key are checked only together.
+func (s Settings) CheckFiles() (unopened []error, err error) {
+	elsewhere := func(file string) bool {
+		if file == "" {
+			return false
+		}
+		_, err := os.ReadFile(file)
+		away := errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
+		if away {
+			unopened = append(unopened, err)
+		}
+		return away
+	}
+	if noCert, noKey := elsewhere(s.Cert), elsewhere(s.Key); noCert || noKey {
+		s.Cert, s.Key = "", ""
+	}
+	if elsewhere(s.CA) {
+		s.CA, s.Siblings = "", false
+	}
+	s.LinkCAs = slices.DeleteFunc(slices.Clone(s.LinkCAs), elsewhere)
+	_, err = loadCertificates(s, nil)
+	return unopened, err
 }
 
 func (c *certificates) checkOwn(s Settings) error {

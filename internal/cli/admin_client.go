@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"os/user"
 	"regexp"
 	"strings"
@@ -40,8 +39,9 @@ type adminClient struct {
 func (c *adminClient) addFlags(cmd *cobra.Command) {
 	cmd.PersistentFlags().StringVar(&c.url, "admin", defaultAdmin, "`URL` of an engine's admin address, as http[s]://[user:password@]host:port")
 	c.flags = cmd.PersistentFlags()
-	addTLSFlags(c.flags)
+	addTLSFlags(cmd)
 	cmd.PersistentFlags().BoolVar(&c.asJSON, "json", false, "print the engine's answer as JSON")
+	assist(cmd)
 }
 
 // show makes a request and prints the answer: as JSON, or as format has it.
@@ -62,23 +62,12 @@ func (c *adminClient) act(cmd *cobra.Command, path string, action any) error {
 	return err
 }
 
-func printJSON(cmd *cobra.Command, v any) error {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(v); err != nil {
-		return err
-	}
-	return writeText(cmd.OutOrStdout(), out.Bytes())
-}
-
 // suggest returns a command for the operator to paste, which asks the same engine.
 func (c *adminClient) suggest(words ...string) string {
 	if c.url != defaultAdmin {
 		words = append(words, "--admin", userInfo.ReplaceAllString(c.url, "$1"))
 	}
-	for _, name := range []string{"ca", "cert", "key"} {
+	for _, name := range tlsFlags {
 		if c.flags != nil && c.flags.Changed(name) {
 			words = append(words, "--"+name, c.flags.Lookup(name).Value.String())
 		}
@@ -119,39 +108,21 @@ func (c *adminClient) request(ctx context.Context, path string, body, v any) ([]
 		}
 		c.http = &http.Client{Transport: transport}
 	}
-	const hint = "set --admin to an engine's `admin` address"
 	resp, err := c.http.Do(req)
 	if err != nil && errors.Is(ctx.Err(), context.Canceled) {
 		return nil, errInterrupted
-	} else if failure, ok := errors.AsType[*url.Error](err); ok && tlsAdvice(err) != nil {
-		return nil, fmt.Errorf("%s: %w", req.URL.Host, tlsAdvice(failure.Err))
-	} else if failure, ok := errors.AsType[*url.Error](err); ok {
-		return nil, fmt.Errorf("no answer from %s (%w): is an engine running there? If not, %s", req.URL.Host, failure.Err, hint)
+	} else if err != nil {
+		return nil, explainNoAnswer(req.URL.Host, errors.Unwrap(err)) // the wrapper only repeats the URL
 	}
 	defer func() { _ = resp.Body.Close() }()
 	answer, err := io.ReadAll(resp.Body)
 	if resp.StatusCode != http.StatusOK {
-		var problem struct {
-			Detail string
-			Errors []struct{ Location, Message string }
-		}
-		if json.Unmarshal(answer, &problem) == nil && problem.Detail != "" {
-			for _, e := range problem.Errors {
-				problem.Detail += "; " + e.Location + ": " + e.Message
-			}
-			if resp.StatusCode == http.StatusUnauthorized {
-				problem.Detail += ": log in by putting USER:PASSWORD@ before the host in --admin, or with --cert and --key"
-			}
-			return nil, errors.New(problem.Detail)
-		} else if bytes.Contains(answer, []byte("HTTPS server")) {
-			return nil, fmt.Errorf("%s takes only TLS: start --admin with https://", req.URL.Host)
-		}
-		return nil, fmt.Errorf("%s answered %s: %s", req.URL.Redacted(), resp.Status, hint)
+		return nil, explainRefusal(resp, answer)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(answer))
 	decoder.UseNumber() // a float cannot hold every long
 	if err := cmp.Or(err, decoder.Decode(v)); err != nil {
-		return nil, fmt.Errorf("cannot read the answer from %s (%w): %s", req.URL.Host, err, hint)
+		return nil, fmt.Errorf("cannot read the answer from %s (%w): %s", req.URL.Host, err, fixAdminFlag)
 	}
 	return answer, nil
 }

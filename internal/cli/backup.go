@@ -18,7 +18,8 @@ func newBackupCommand() *cobra.Command {
 command's working directory. The exit code is 1 if any engine has an error.`,
 		Example: `  busway backup /var/backups/busway/monday
   cp -r /var/backups/busway/monday restored && busway run bus.yaml --data restored   # an engine changes what it starts from`,
-		Args: argsBetween(1, 1),
+		Args:              argsBetween(1, 1),
+		ValidArgsFunction: folders,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if args[0] == "" {
 				return usageError(cmd, errors.New("DIR is empty"))

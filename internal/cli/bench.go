@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -48,7 +47,7 @@ Give it a queue of its own: it stops at any message that it did not make.`,
 				err = withAdvice(fmt.Errorf("bench on %s: %w", driver.Address, err))
 			}
 			if asJSON {
-				return errors.Join(err, json.NewEncoder(cmd.OutOrStdout()).Encode(benchJSON(o, result, err)))
+				return errors.Join(err, writeJSON(cmd.OutOrStdout(), benchJSON(o, result, err)))
 			}
 			if err != nil {
 				return err

@@ -1,9 +1,13 @@
 package cli
 
 import (
+	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"busway/test/pki"
 )
 
 func checkFiles(paths ...string) (string, error) {
@@ -40,4 +44,31 @@ func TestCheckPrintsOnlyMistakesIfThereAreAny(t *testing.T) {
 	if got, err := checkFiles("good.yaml", "bad.yaml"); got != "" || err == nil || err.Error() != want {
 		t.Errorf("got %q, %v; want only the error %q", got, err, want)
 	}
+}
+
+func TestCheckOpensTheCertificatesThatAreHere(t *testing.T) {
+	dir := t.TempDir()
+	file := filepath.Join(dir, "bus.yaml")
+	check := func(cert, key, ca string) (string, error) {
+		text := fmt.Sprintf(`{bus: A, engines: {ME1: {address: 127.0.0.1:1}, ME2: {address: 127.0.0.1:2}}, tls: {cert: %q, key: %q, ca: %q}}`, cert, key, ca)
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return operate(t.Context(), "check", file)
+	}
+	ours, theirs := pki.NewAuthority(dir, "ours"), pki.NewAuthority(dir, "theirs")
+	own, other := ours.Issue("own", "A"), theirs.Issue("other", "A")
+
+	if got, err := check(own.Cert, own.Key, ours.Cert); err != nil || strings.Contains(got, "not checked") {
+		t.Errorf("sound files: got %q, %v", got, err)
+	}
+	if got, err := check(own.Cert, "away.key", "away.pem"); err != nil || strings.Count(got, "not checked") != 2 || !strings.Contains(got, "A: ok") {
+		t.Errorf("two files elsewhere: got %q, %v", got, err)
+	}
+	_, err := check(other.Cert, other.Key, ours.Cert)
+	wantError(t, err, other.Cert, "the other engines would refuse it")
+	_, err = check(own.Cert, other.Key, "away.pem")
+	wantError(t, err, other.Key)
+	_, err = check("away.pem", "away.key", file)
+	wantError(t, err, file, "PEM")
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"busway/internal/admin/api"
 	"busway/test/rig"
 )
 
@@ -98,4 +99,44 @@ func TestBenchWithTransactionsAndSubscribers(t *testing.T) {
 		}
 		u.wantFailure("not-found", "receive", "--unsubscribe", "busway-bench-1")
 	})
+}
+
+func TestANewcomersMistakesLeadToTheFix(t *testing.T) {
+	r := rig.New(t, `bus: Shop
+engines:
+  ME1: {address: 127.0.0.1:5672, admin: 127.0.0.1:8672}
+queues:
+  orders: {}
+foreign-buses:
+  Bank: {link: {gateway: ME1}}
+`)
+	r.StartAll()
+	address, admin := r.Address("ME1"), r.Admin("ME1")
+	for want, command := range map[string]string{
+		"not its `admin` address":    "send orders x --url " + admin,
+		"takes amqp:// or amqps://":  "send orders x --url amqps://" + address,
+		"send to QUEUE@BUS":          "send payments x --url " + address,
+		"speaks AMQP":                "status --admin " + address,
+		"start --admin with http://": "status --admin https://" + admin,
+		`did you mean "orders"?`:     "messages list ordres --admin " + admin,
+		"name Bank for the messages": "messages list payments@Bank --admin " + admin,
+		"or with --listen":           "run --data " + t.TempDir() + " " + r.File,
+	} {
+		if got := (rig.Command{Args: strings.Fields(command)}).Run(t); got.Code != 1 || !strings.Contains(got.Stderr, want) {
+			t.Errorf("%s: got %+v, want a failure with %q", command, got, want)
+		}
+	}
+}
+
+func TestMetricsAgreeWithStatusThatAnEngineIsDrained(t *testing.T) {
+	r := rig.New(t, `bus: Shop
+engines:
+  ME1: {address: 127.0.0.1:5672}
+  ME2: {address: 127.0.0.1:5673, admin: 127.0.0.1:8673, draining: true}
+`)
+	r.StartAll()
+	r.AwaitStatus("ME2", "ME2 is drained", func(s api.Status) bool { return s.Engines[1].State == api.StateDrained })
+	if got := r.Probe("ME2", "/metrics"); !strings.Contains(got, `state="drained"} 1`) {
+		t.Errorf("got %s", got)
+	}
 }

@@ -60,7 +60,7 @@ func find(cmd *cobra.Command, admin *adminClient, query api.FindQuery, limit int
 			break
 		}
 		found.Sightings = append(found.Sightings, step.Sightings...)
-		found.Unreachable, found.Notes = appendNew(found.Unreachable, step.Unreachable), appendNew(found.Notes, step.Notes)
+		found.Unreachable, found.Notes = appendNew(found.Unreachable, step.Unreachable...), appendNew(found.Notes, step.Notes...)
 		found.Scanned, found.Next = found.Scanned+step.Scanned, step.Next
 		progress.update("searched %d, found %d", found.Scanned, len(found.Sightings))
 	}
@@ -75,15 +75,6 @@ func find(cmd *cobra.Command, admin *adminClient, query api.FindQuery, limit int
 		found.Sightings, found.Next = found.Sightings[:limit], ""
 	}
 	return found, err
-}
-
-func appendNew(known, texts []string) []string {
-	for _, text := range texts {
-		if !slices.Contains(known, text) {
-			known = append(known, text)
-		}
-	}
-	return known
 }
 
 // journey orders one message's sightings, which come in the order of time. A hand-over is recorded when it is confirmed,
@@ -127,11 +118,4 @@ func formatFindings(found api.Findings) []byte {
 	writeNotices(&out, "NOT SEARCHED: ", found.Unreachable)
 	writeNotices(&out, "Note: ", found.Notes)
 	return out.Bytes()
-}
-
-func messageName(id string) string {
-	if id == "" {
-		return "without an ID"
-	}
-	return id
 }

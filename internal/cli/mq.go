@@ -20,6 +20,8 @@ func newMQCommand() *cobra.Command {
 		Short: "Print the MQSC for the queue manager at the other end of an MQ link",
 		Long: `Print the MQSC that the gateway queue manager BUS needs: both channels, the transmission queue, and a queue
 manager alias for each queue manager or bus beyond this one. It asks a running engine, or reads --file.`,
+		Example: `  busway mq script QM1 | runmqsc QM1
+  busway mq script QM1 --file examples/two-mq-networks.yaml`,
 		Args: argsBetween(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if file == "" {
@@ -30,14 +32,17 @@ manager alias for each queue manager or bus beyond this one. It asks a running e
 			if err != nil {
 				return err
 			} else if admin.asJSON {
-				return writeJSON(cmd.OutOrStdout(), api.Script{MQSC: text})
+				return printJSON(cmd, api.Script{MQSC: text})
 			}
 			return writeText(cmd.OutOrStdout(), []byte(text))
 		},
 	}
 	script.Flags().StringVar(&file, "file", "", "read this bus `FILE`, and ask no engine")
 	admin.addFlags(script)
-	return group("mq", "Set up IBM MQ for a link", "  busway mq script QM1 --file examples/two-mq-networks.yaml | runmqsc QM1", script)
+	offer(script, busFiles, "file")
+	cmd := group("mq", "Set up IBM MQ for a link", "  busway mq script QM1 --file examples/two-mq-networks.yaml | runmqsc QM1", script)
+	assist(cmd)
+	return cmd
 }
 
 func scriptFromFile(file, foreignBus string) (string, error) {

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
-	"io"
 	"unicode/utf8"
 
 	"busway/internal/client"
@@ -75,10 +73,4 @@ func formatMessage(out *bytes.Buffer, encoded []byte) error {
 		line.BodyBase64 = m.Body.Bytes
 	}
 	return writeJSON(out, &line)
-}
-
-func writeJSON(out io.Writer, v any) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(v)
 }

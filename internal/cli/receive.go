@@ -27,6 +27,7 @@ ran: the subscription keeps collecting messages until --unsubscribe deletes it.`
   busway receive Q1 --url 127.0.0.1:5683 --count 1 --json
   busway receive 'prices/fx/*' --subscription audit
   busway receive --unsubscribe audit`,
+		SuggestFor: []string{"get", "consume", "subscribe"},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o := &p.options
 			if unsubscribeFrom != "" {

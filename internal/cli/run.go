@@ -34,6 +34,8 @@ An engine with a "store" may be run by several processes: one serves, and the ot
   busway run examples/two-buses.yaml
   busway run examples/two-buses.yaml --engine ME5 --data /var/lib/busway
   busway run bus.yaml --engine ME3 --listen 127.0.0.1:5675 --admin-listen 127.0.0.1:8675`,
+		SuggestFor:        []string{"start", "serve", "server"},
+		ValidArgsFunction: busFiles,
 		RunE: func(cmd *cobra.Command, files []string) error {
 			log, err := newLog(cmd.ErrOrStderr(), logFormat, verbose)
 			if err != nil {
@@ -41,7 +43,7 @@ An engine with a "store" may be run by several processes: one serves, and the ot
 			}
 			selected, err := selectEngines(files, engines, listen)
 			if err == nil {
-				err = move(selected, "--admin-listen", adminListen, topology.Selection.AdminOn)
+				err = rebind(selected, "--admin-listen", adminListen, topology.Selection.AdminOn)
 			}
 			if err != nil {
 				return err
@@ -75,6 +77,10 @@ An engine with a "store" may be run by several processes: one serves, and the ot
 	flags.StringVar(&logFormat, "log-format", "text", "write the log as `text` or json")
 	flags.BoolVar(&verbose, "verbose", false, "also log why each connection ended, and what the store does")
 	flags.StringVar(&profile, "cpu-profile", "", "write a CPU profile of the whole run to `FILE`, for go tool pprof")
+	assist(cmd)
+	offer(cmd, folders, "data")
+	offer(cmd, anyFile, "cpu-profile")
+	offer(cmd, choices("text", "json"), "log-format")
 	return cmd
 }
 
@@ -106,7 +112,7 @@ func selectEngines(files, engines []string, listen string) ([]topology.Selection
 		if err != nil {
 			return nil, err
 		}
-		return selected, move(selected, "--listen", listen, topology.Selection.ListenOn)
+		return selected, rebind(selected, "--listen", listen, topology.Selection.ListenOn)
 	}
 	if len(engines) > 0 {
 		return nil, errors.New("--engine picks from a bus file, but none is given: busway run FILE --engine NAME")
@@ -118,8 +124,8 @@ func selectEngines(files, engines []string, listen string) ([]topology.Selection
 	return []topology.Selection{{Bus: bus, Engine: bus.Engines[0]}}, nil
 }
 
-// move applies a flag that gives the one selected engine another address, if the flag is set.
-func move(selected []topology.Selection, flag, address string, on func(topology.Selection, string) (topology.Selection, error)) (err error) {
+// rebind applies a flag that gives the one selected engine another address, if the flag is set.
+func rebind(selected []topology.Selection, flag, address string, on func(topology.Selection, string) (topology.Selection, error)) (err error) {
 	if address == "" {
 		return nil
 	} else if len(selected) != 1 {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -55,7 +54,13 @@ A file, or anything that is not UTF-8, goes as bytes.`,
   busway send Q1@Bus2 --reply-to replies --property region=eu 'across the link'
   busway send scans --file scan.pdf
   seq 1000000 | busway send numbers`,
-		Args: argsBetween(1, 2),
+		SuggestFor: []string{"put", "publish", "produce"},
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 2 {
+				return fmt.Errorf("unexpected argument %q; put a BODY of several words in quotes", args[2])
+			}
+			return argsBetween(1, 2)(cmd, args)
+		},
 		RunE: s.run,
 	}
 	addURLFlag(cmd, &s.url)
@@ -72,6 +77,8 @@ A file, or anything that is not UTF-8, goes as bytes.`,
 	flags.StringVar(&s.message.ReplyTo, "reply-to", "", "the `ADDRESS` for answers")
 	flags.StringVar(&s.message.CorrelationID, "correlation-id", "", "the `ID` of the message that this one answers")
 	flags.StringArrayVar(&s.properties, "property", nil, "a string property, as `NAME=VALUE`; may be repeated")
+	offer(cmd, anyFile, "file")
+	offer(cmd, choices(strings.Split("0123456789", "")...), "priority")
 	return cmd
 }
 
@@ -161,11 +168,13 @@ func (s *sendCommand) singleBody(args []string) (body []byte, fromStdin bool, er
 	}
 	f, err := os.Open(s.file)
 	if err != nil {
-		return nil, false, err
+		return nil, false, fmt.Errorf("--file: %w", err)
 	}
 	defer func() { _ = f.Close() }()
 	if body, err = io.ReadAll(io.LimitReader(f, maxBody+1)); len(body) > maxBody {
 		err = fmt.Errorf("%s: %w", s.file, errTooLarge)
+	} else if err != nil {
+		err = fmt.Errorf("--file: %w", err)
 	}
 	return body, false, err
 }
@@ -246,5 +255,5 @@ func (s *sendCommand) finish(cmd *cobra.Command, address string, err error) erro
 	if sent > 0 {
 		summary.FirstID, summary.LastID = string(s.appendID(nil, 1)), string(s.appendID(nil, sent))
 	}
-	return errors.Join(err, json.NewEncoder(cmd.OutOrStdout()).Encode(summary))
+	return errors.Join(err, writeJSON(cmd.OutOrStdout(), summary))
 }

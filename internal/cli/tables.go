@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"time"
 	"unicode/utf8"
 )
 
@@ -54,23 +53,4 @@ func writeNotices(out *bytes.Buffer, label string, texts []string) {
 	for _, text := range texts {
 		fmt.Fprintln(out, label+printable(text))
 	}
-}
-
-func age(seconds float64) string {
-	return time.Duration(seconds * float64(time.Second)).Round(time.Second).String()
-}
-
-// moment gives a time in the operator's zone.
-func moment(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.Local().Format("2006-01-02 15:04:05.000")
-}
-
-func counted[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

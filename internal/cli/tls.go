@@ -7,21 +7,27 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"busway/internal/tlsconn"
 )
 
-func addTLSFlags(flags *pflag.FlagSet) {
+// tlsFlags each name a file.
+var tlsFlags = []string{"ca", "cert", "key"}
+
+func addTLSFlags(cmd *cobra.Command) {
+	flags := cmd.PersistentFlags()
 	flags.String("ca", "", "with amqps or https, trust the authorities in this PEM `FILE`, not the system's")
 	flags.String("cert", "", "with amqps or https, log in with the certificate in this PEM `FILE`")
 	flags.String("key", "", "the `FILE` with the key of --cert (default: the same one)")
+	offer(cmd, anyFile, tlsFlags...)
 }
 
 // tlsOf reads the files of a command's TLS flags.
 func tlsOf(flags *pflag.FlagSet) (*tls.Config, error) {
 	files := map[string][]byte{}
-	for _, name := range []string{"ca", "cert", "key"} {
+	for _, name := range tlsFlags {
 		if file := flags.Lookup(name).Value.String(); file != "" {
 			content, err := os.ReadFile(file)
 			if files[name] = content; err != nil {
@@ -54,14 +60,4 @@ func tlsOf(flags *pflag.FlagSet) (*tls.Config, error) {
 	config.Certificates = []tls.Certificate{*pair}
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return pair, nil }
 	return config, nil
-}
-
-// tlsAdvice returns an error about the server's certificate with its likely fix, and nil for any other.
-func tlsAdvice(err error) error {
-	if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
-		return fmt.Errorf("%w: name its authority's file with --ca", err)
-	} else if _, refused := errors.AsType[*tls.CertificateVerificationError](err); refused {
-		return err
-	}
-	return nil
 }

@@ -30,7 +30,7 @@ func checkAgreement(documents []*document) {
 			case f.anyLink() == nil:
 				d.checkRoute(f, string(f.Name), given)
 			case other != nil && f.Link != nil:
-				d.checkOtherEnd(f, other)
+				d.checkOtherEnd(f, other, given)
 				d.checkMappings(f, other)
 			}
 		}
@@ -62,11 +62,14 @@ func (d *document) checkMappings(f *foreignBusSpec, other *document) {
 	}
 }
 
-func (d *document) checkOtherEnd(f *foreignBusSpec, other *document) {
+func (d *document) checkOtherEnd(f *foreignBusSpec, other *document, given map[string]*document) {
 	back := other.bus.Link(d.bus.Name)
 	if back == nil || back.Bridged() {
-		d.report(d.origins[f.Link], "%s (%s) has no link to %s; declare both ends",
-			f.Name, other.where(other.spec), d.bus.Name)
+		fix := "declare both ends"
+		if near := other.bus.busNames.nearest(d.bus.Name); near != "" && given[near] == nil && other.bus.Link(near) != nil {
+			fix += ", or if its " + quote(near) + " is this bus, spell the two alike"
+		}
+		d.report(d.origins[f.Link], "%s (%s) has no link to %s; %s", f.Name, other.where(other.spec), d.bus.Name, fix)
 		return
 	}
 	gateway := other.bus.Engine(back.Gateway)

@@ -3,14 +3,17 @@ package topology
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"sort"
 	"strconv"
 	"strings"
+	"syscall"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -51,6 +54,9 @@ func readFiles(paths []string) []*document {
 		text, err := readFile(path)
 		if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathError.Err
+		}
+		if errors.Is(err, syscall.EISDIR) {
+			err = fmt.Errorf("it is a folder; name the files in it, as in %s", filepath.Join(path, "*.yaml"))
 		}
 		if err != nil {
 			documents = append(documents, fileMistake(path, 0, "cannot read the bus file: "+err.Error()))
@@ -123,6 +129,7 @@ var syntaxFixes = []struct {
 	fix  string
 }{
 	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
+	{regexp.MustCompile("^ *```"), "remove the lines of backticks, which are Markdown"},
 	{regexp.MustCompile(`[{\[][^"']*\$\{`), `inside {} or [], put "${NAME}" in quotes`},
 	{regexp.MustCompile(`(^|[{,])\s*\*\S*:`), "put a pattern that starts with * in quotes"},
 	{regexp.MustCompile(`[^"']\[[0-9a-fA-F:]+\]:\d`), "put an IPv6 address in quotes"},

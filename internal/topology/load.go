@@ -35,7 +35,7 @@ func Load(paths []string, engines []string) ([]Selection, error) {
 		running[s.Bus] = append(running[s.Bus], s.Engine)
 	}
 	// A mistake in a file may be why a name was not found.
-	if err := cmp.Or(explain(documents, running), badName); err != nil {
+	if err := cmp.Or(listMistakes(documents, running), badName); err != nil {
 		return nil, err
 	}
 	return selected, nil
@@ -50,7 +50,7 @@ func reread(paths []string, busName, engine string) (*Bus, error) {
 	if i >= 0 && buses[i].Engine(engine) != nil {
 		running[buses[i]] = []*Engine{buses[i].Engine(engine)}
 	}
-	if err := explain(documents, running); err != nil {
+	if err := listMistakes(documents, running); err != nil {
 		return nil, err
 	} else if i < 0 {
 		return nil, fmt.Errorf("%s: there is no bus %s any more; a bus cannot be renamed or removed while it runs", strings.Join(paths, ", "), busName)
@@ -90,7 +90,7 @@ func selectEngines(all []Selection, names []string) ([]Selection, error) {
 func Parse(name string, text []byte) ([]*Bus, error) {
 	documents := readDocuments(name, text)
 	checkBusNames(documents)
-	if err := explain(documents, nil); err != nil {
+	if err := listMistakes(documents, nil); err != nil {
 		return nil, err
 	}
 	return busesOf(documents), nil
@@ -101,7 +101,7 @@ func Check(paths []string) ([]*Bus, error) {
 	documents := readFiles(paths)
 	checkBusNames(documents)
 	checkAgreement(documents)
-	if err := explain(documents, nil); err != nil {
+	if err := listMistakes(documents, nil); err != nil {
 		return nil, err
 	}
 	return busesOf(documents), nil

@@ -57,7 +57,7 @@ func TestUnreadableFiles(t *testing.T) {
 	t.Chdir(t.TempDir())
 	_, err := Load([]string{"gone.yaml", "."}, []string{"ME1"})
 	wantError(t, err, "gone.yaml: cannot read the bus file: no such file or directory\n"+
-		".: cannot read the bus file: is a directory")
+		".: cannot read the bus file: it is a folder; name the files in it, as in *.yaml")
 }
 
 func TestDefault(t *testing.T) {
@@ -107,6 +107,8 @@ func TestBusesMustAgree(t *testing.T) {
 		{"the same ports on two hosts", []string{onHost(1, "a.example.com"), onHost(2, "b.example.com")}, ""},
 		{"one end only", []string{bus(1, dials(2, 21)), bus(2)},
 			"a.yaml:3: foreign-buses.Bus2.link: Bus2 (b.yaml:1) has no link to Bus1; declare both ends"},
+		{"a name spelt in two ways", []string{bus(1, dials(2, 21)), bus(2, strings.Replace(waits(1), "Bus1", "BUS1", 1))},
+			`a.yaml:3: foreign-buses.Bus2.link: Bus2 (b.yaml:1) has no link to Bus1; declare both ends, or if its "BUS1" is this bus, spell the two alike`},
 		{"neither dials", []string{bus(1, waits(2)), bus(2, waits(1))},
 			`a.yaml:3: foreign-buses.Bus2.link: neither end has a "remote", so neither dials; add "remote: 127.0.0.1:21"`},
 		{"not the gateway", []string{bus(1, dials(2, 22)), bus(2, dials(1, 99))},

@@ -77,9 +77,9 @@ func (d *document) matters(m mistake, running []*Engine) bool {
 	return slices.ContainsFunc(running, func(e *Engine) bool { return !private || e.Name == user })
 }
 
-// explain returns an error with a line for each mistake, in file order, or nil. If running is not nil, it leaves
+// listMistakes returns an error with a line for each mistake, in file order, or nil. If running is not nil, it leaves
 // out the mistakes that do not matter to those engines.
-func explain(documents []*document, running map[*Bus][]*Engine) error {
+func listMistakes(documents []*document, running map[*Bus][]*Engine) error {
 	var lines []string
 	for _, d := range documents {
 		slices.SortStableFunc(d.mistakes, func(a, b mistake) int { return cmp.Or(a.line-b.line, a.column-b.column) })

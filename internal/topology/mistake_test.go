@@ -263,6 +263,8 @@ f:9: queues.Q.max-deliveries: "N" is not a whole number; write digits only, such
 f:6: queues.C: "<<" merges keys, but found "a"; write "<<: *anchor"`},
 	{"tab", twoEngines + "\tME3: {address: 127.0.0.1:3}\n",
 		`f:5: "ME3: {address: 127.0.0.1:3}" is not valid YAML (found character that cannot start any token); indent with spaces, not tabs`},
+	{"pasted from Markdown", "```yaml\n" + twoEngines + "```\n",
+		"f:1: \"```yaml\" is not valid YAML (found character that cannot start any token); remove the lines of backticks, which are Markdown"},
 	{"indentation", twoEngines + `queues:
   A:
     member: ME1

@@ -191,7 +191,7 @@ func TestSizeLimits(t *testing.T) {
 	if !d.spend(maxValues, origin{line: 1}) || d.spend(1, origin{line: 2}) || d.spend(1, origin{line: 3}) {
 		t.Error("the limit on values is not where it should be")
 	}
-	wantError(t, explain([]*document{d.document}, nil),
+	wantError(t, listMistakes([]*document{d.document}, nil),
 		"bus.yaml:2: the document has more than 5000000 values once its aliases are expanded")
 }
 
@@ -206,7 +206,7 @@ func FuzzBusFile(f *testing.F) {
 		documents := readDocuments("bus.yaml", []byte(text))
 		checkBusNames(documents)
 		checkAgreement(documents)
-		if err := explain(documents, nil); err != nil {
+		if err := listMistakes(documents, nil); err != nil {
 			for line := range strings.SplitSeq(err.Error(), "\n") {
 				if !strings.HasPrefix(line, "bus.yaml:") {
 					t.Fatalf("a mistake does not say where: %q", line)
