@@ -4,50 +4,75 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 
+	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
 	"busway/internal/engine"
+	"busway/internal/stream"
 )
 
 var errAnswered = errors.New("the call has been answered")
 
-// Call sends a request to another engine of the bus, and returns its answer.
+// Call sends a request to another engine of the bus, and returns its answer. The engine gets the request at most once.
 func (d *Door) Call(ctx context.Context, engineName string, request []byte) ([]byte, error) {
 	n, err := d.neighbour(engine.Peer{Name: engineName})
 	if err != nil {
 		return nil, err
 	}
-	s := n.state()
-	if s.down == connecting {
-		select {
-		case <-s.changed:
-			s = n.state()
-		case <-ctx.Done():
+	for {
+		s := n.state()
+		if err = s.down; s.conn != nil {
+			var answer []byte
+			var sent bool
+			answer, sent, err = s.conn.call(ctx, callPurpose, request)
+			if sent || !errors.Is(err, amqp.ErrEnded) && stream.ObstacleOf(err).Cause != bothDialled.Cause {
+				return answer, err
+			}
+		} else if s.down != connecting {
+			return nil, err
+		}
+		if engine.Wait(ctx, s.changed) != nil {
+			return nil, err
 		}
 	}
-	if s.conn == nil {
-		return nil, s.down
-	}
-	return s.conn.call(ctx, callPurpose, request)
 }
 
-// call opens a channel for one request, and returns the answer.
-func (c *connection) call(ctx context.Context, purpose string, request []byte) ([]byte, error) {
+// call opens a channel for one request, and returns the answer. Unless it was sent, the request has had no effect.
+func (c *connection) call(ctx context.Context, purpose string, request []byte) (answer []byte, sent bool, err error) {
 	end := &caller{request: request}
 	ch := c.open(wire.Map{{Key: purposeKey, Value: purpose}}, func(ch *channel) endpoint {
 		end.channel = ch
 		return end
 	})
-	select {
-	case <-ch.done:
-	case <-ctx.Done():
-		c.Do(func() { ch.close(fmt.Errorf("it is connected, but did not answer in time")) })
+	if engine.Wait(ctx, ch.done) != nil {
+		c.Do(func() { ch.close(errors.New("it is connected, but did not answer in time")) })
 	}
 	if errors.Is(ch.err, errAnswered) {
-		return end.answer, nil
+		return end.answer, true, nil
 	}
-	return nil, ch.err
+	return nil, end.sent, ch.err
+}
+
+// closeAfterCalls closes the connection, but first waits a while for the calls under way, which must not be repeated.
+// Its other channels end at once, and no more may open.
+func (c *connection) closeAfterCalls(condition wire.Symbol, why error) {
+	var calls []*channel
+	c.Do(func() {
+		c.closing = why
+		for _, ch := range c.channels {
+			if ch.purpose == callPurpose && ch.err == nil {
+				calls = append(calls, ch)
+			} else {
+				ch.close(why)
+			}
+		}
+	})
+	ctx, cancel := context.WithTimeout(c.door.ctx, engine.DialTimeout)
+	defer cancel()
+	for _, ch := range calls {
+		_ = engine.Wait(ctx, ch.done) // the connection closes either way
+	}
+	c.Close(errorFor(condition, why))
 }
 
 // A caller is the end of a channel that sends one request, and ends it with the answer.

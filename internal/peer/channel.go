@@ -24,6 +24,7 @@ type channel struct {
 	conn    *connection
 	session *amqp.Session
 	in, out *amqp.Link
+	purpose string
 	end     endpoint
 
 	partial   []byte
@@ -54,6 +55,10 @@ func newChannel(c *connection) *channel {
 }
 
 func (ch *channel) start(properties wire.Map) (err error) {
+	if ch.conn.closing != nil {
+		return ch.conn.closing
+	}
+	ch.purpose = property[string](properties, purposeKey)
 	if ch.session, err = ch.conn.Begin(); err != nil {
 		return err
 	}

@@ -59,7 +59,7 @@ func (n *neighbour) watchClock(ctx context.Context, c *connection) {
 	defer ticker.Stop()
 	for {
 		asked := e.Clock()
-		if answer, err := c.call(ctx, clockPurpose, nil); err == nil && len(answer) == timeSize {
+		if answer, _, err := c.call(ctx, clockPurpose, nil); err == nil && len(answer) == timeSize {
 			n.noteTime(asked, time.UnixMilli(int64(binary.BigEndian.Uint64(answer))), e.Clock())
 		}
 		select {

@@ -28,7 +28,8 @@ type connection struct {
 	dialled bool         // by this engine
 	rivals  atomic.Int32 // connections that were closed in its favour
 
-	opened   int // channels, from this end
+	closing  error // why no more channels may open
+	opened   int   // channels, from this end
 	channels []*channel
 	read     []*channel // those that the batch under way brought something for
 }
@@ -79,7 +80,10 @@ func (c *connection) Attach(l *amqp.Link) {
 
 // answer makes this engine's end of a channel that the peer has opened.
 func (c *connection) answer(ch *channel, properties wire.Map) (endpoint, error) {
-	switch purpose := property[string](properties, purposeKey); {
+	ch.purpose = property[string](properties, purposeKey)
+	switch purpose := ch.purpose; {
+	case c.closing != nil:
+		return nil, c.closing
 	case purpose == streamPurpose:
 		return c.answerStream(ch, properties)
 	case purpose == requestsPurpose:

@@ -91,25 +91,8 @@ func (d *Door) proven(party *auth.Party, peer engine.Peer, dialled bool) error {
 func (c *connection) serve() error {
 	d := c.door
 	defer d.Guard.Uphold(func() error { return d.proven(c.party, d.peerOf(c.remote), c.dialled) }, func(err error) {
-		c.finishAnswering()
-		c.Close(wire.Errorf(wire.CondUnauthorizedAccess, "%s no longer takes this end for %s: %v", d.Engine.Name(), c.remote.Source, err))
+		// One of the calls may be the reload that has ended the proof.
+		c.closeAfterCalls(wire.CondUnauthorizedAccess, fmt.Errorf("%s no longer takes this end for %s: %w", d.Engine.Name(), c.remote.Source, err))
 	})()
 	return c.Serve(c)
-}
-
-// finishAnswering waits a while for the calls under way. One may be the reload that has ended the caller's proof.
-func (c *connection) finishAnswering() {
-	var calls []*channel
-	c.Do(func() {
-		for _, ch := range c.channels {
-			if _, isCall := ch.end.(*callee); isCall {
-				calls = append(calls, ch)
-			}
-		}
-	})
-	ctx, cancel := context.WithTimeout(c.door.ctx, engine.DialTimeout)
-	defer cancel()
-	for _, ch := range calls {
-		_ = engine.Wait(ctx, ch.done) // the connection closes either way
-	}
 }

@@ -43,7 +43,10 @@ type state struct {
 	changed chan struct{}
 }
 
-var connecting = stream.Obstacle{Reason: "connecting"}
+var (
+	connecting  = stream.Obstacle{Reason: "connecting"}
+	bothDialled = stream.Obstacle{Cause: "both-dialled", Reason: "both ends have dialled, and the other connection is kept"}
+)
 
 func newNeighbour(d *Door, peer engine.Peer, addresses []string) *neighbour {
 	n := &neighbour{door: d, peer: peer, addresses: addresses, link: d.Engine.Bus().Link(peer.Name)}
@@ -145,7 +148,7 @@ func (n *neighbour) serve(c *connection) {
 	for {
 		old := n.state().conn
 		if old != nil && n.prefers(old, c) && old.rivals.Add(1) <= maxRivals {
-			c.Close(wire.Errorf(wire.CondConnectionForced, "both ends have dialled, and the other connection is kept"))
+			c.Close(errorFor(wire.CondConnectionForced, bothDialled))
 			return
 		}
 		if !n.replace(old, c, stream.Obstacle{}) {
@@ -155,7 +158,7 @@ func (n *neighbour) serve(c *connection) {
 			log.Warn("another process has taken over a connection; if this repeats, two are running under one name", "of", n.peer.String())
 		}
 		if old != nil {
-			n.door.tasks.Go(func() { old.Close(wire.Errorf(wire.CondConnectionForced, "a newer connection has replaced this one")) })
+			n.door.tasks.Go(func() { old.giveWayTo(c) })
 		} else {
 			log.Info("connected", "to", n.peer.String())
 		}
@@ -170,7 +173,9 @@ func (n *neighbour) serve(c *connection) {
 	if err == nil {
 		err = errors.New("the connection was closed")
 	}
-	if n.replace(c, nil, obstacleIn(err)) {
+	if down := obstacleIn(err); down.Cause == bothDialled.Cause {
+		n.replace(c, nil, n.firstObstacle()) // the one that is kept has yet to get here
+	} else if n.replace(c, nil, down) {
 		log.Info("disconnected", "from", n.peer.String(), "reason", err)
 	}
 }
@@ -182,7 +187,21 @@ func (n *neighbour) prefers(old, next *connection) bool {
 	if n.peer.Foreign {
 		self = n.door.Engine.Bus().Name
 	}
-	return old.remote.run == next.remote.run && old.dialled != next.dialled && old.dialled == (self < n.peer.Name)
+	return old.crosses(next) && old.dialled == (self < n.peer.Name)
+}
+
+// crosses reports whether the same two processes have dialled each other.
+func (c *connection) crosses(other *connection) bool {
+	return c.remote.run == other.remote.run && c.dialled != other.dialled
+}
+
+// giveWayTo closes a connection that is no longer the one in use. Unless the two have crossed, its other end has gone.
+func (c *connection) giveWayTo(next *connection) {
+	if c.crosses(next) {
+		c.closeAfterCalls(wire.CondConnectionForced, bothDialled)
+	} else {
+		c.Close(wire.Errorf(wire.CondConnectionForced, "a newer connection has replaced this one"))
+	}
 }
 
 func (n *neighbour) ending() *wire.Error {

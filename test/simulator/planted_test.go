@@ -42,7 +42,7 @@ var bugs = []bug{
 	{"a stream's old connection is not fenced", []edit{
 		{"stream/inlet.go", "if r.inlet != in {\n\t\treturn ErrFenced", "if r.inlet != in && !BUG {\n\t\treturn ErrFenced"},
 		{"stream/inlet.go", "if in.receiver.inlet != in {\n", "if in.receiver.inlet != in && BUG { return nil, nil }\nif in.receiver.inlet != in {\n"},
-		{"peer/neighbour.go", "n.door.tasks.Go(func() { old.Close(", "n.door.tasks.Go(func() { if BUG { time.Sleep(10 * time.Second) }; old.Close("}}},
+		{"peer/neighbour.go", "n.door.tasks.Go(func() { old.giveWayTo(", "n.door.tasks.Go(func() { if BUG { time.Sleep(10 * time.Second) }; old.giveWayTo("}}},
 	{"a pin is not fenced to the connection that holds its messages", []edit{
 		{"engine/transaction.go", "if !o.requester.connected(o.connection) {", "if !o.requester.connected(o.connection) && !BUG {"},
 		{"engine/provider.go", "if len(claims) < len(request.Deliveries) {", "if len(claims) < len(request.Deliveries) && !BUG {"}}},
