@@ -15,7 +15,6 @@ type Conn struct {
 	// These do not change after the handshake.
 	nc          net.Conn
 	peer        wire.Open
-	user        string
 	idleTimeout time.Duration
 	frameSize   int // the largest frame that we send
 
@@ -78,9 +77,6 @@ func newConn(nc net.Conn, cfg *Config) *Conn {
 
 // Peer returns the peer's open frame, which the caller must not change.
 func (c *Conn) Peer() *wire.Open { return &c.peer }
-
-// User returns the name that passed SASL PLAIN, or "".
-func (c *Conn) User() string { return c.user }
 
 // RemoteAddr returns the peer's network address.
 func (c *Conn) RemoteAddr() net.Addr { return c.nc.RemoteAddr() }

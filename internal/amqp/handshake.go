@@ -24,8 +24,8 @@ type Config struct {
 	DesiredCapabilities wire.Symbols
 	Properties          wire.Map
 
-	// Authenticate is used by Accept; nil admits everyone. The user is empty for
-	// a peer that chose ANONYMOUS or EXTERNAL, or skipped SASL, and only then.
+	// Authenticate is called by Accept for a peer that gives a password; nil takes any. Whether another may stay is
+	// for the caller to judge, since Conn.Refuse can say why, and SASL cannot.
 	Authenticate func(user, password string) error
 	// Admit is called by Accept after Authenticate, with an error if Budget has no room for one more connection. Only a
 	// peer that it admits may put off its open. Nil admits everyone.
@@ -57,54 +57,44 @@ const establishmentFailed wire.Symbol = "amqp:connection-establishment-failed"
 func Accept(nc net.Conn, cfg Config) (*Conn, error) {
 	c := newConn(nc, &cfg)
 	c.openOwed = true
-	denied, err := c.accept(&cfg)
-	if err != nil {
+	if err := c.accept(&cfg); err != nil {
 		return nil, c.abandon(err)
-	}
-	if denied != nil {
-		refusal := wire.Errorf(wire.CondUnauthorizedAccess, "a user name and password are needed: connect with SASL PLAIN")
-		c.Refuse(refusal)
-		return nil, fmt.Errorf("AMQP handshake: %w: %w", refusal, denied)
 	}
 	return c, nil
 }
 
-// accept returns denied for a peer that skipped SASL and may not. That one is
-// heard out, because only a close frame can tell it why.
-func (c *Conn) accept(cfg *Config) (denied, err error) {
+func (c *Conn) accept(cfg *Config) error {
 	deadline := time.Now().Add(HandshakeTimeout)
 	// A TLS connection writes during its first read.
 	_ = c.nc.SetWriteDeadline(deadline)
 	header, err := c.in.header(deadline)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	switch header {
 	case wire.HeaderSASL:
 		if err := c.serveSASL(cfg, deadline); err != nil {
-			return nil, err
+			return err
 		}
 		deadline = c.openDeadline(cfg, deadline)
 		if header, err = c.in.header(deadline); err != nil {
-			return nil, err
+			return err
 		}
 	case wire.HeaderAMQP:
-		if denied = cfg.authenticate("", ""); denied == nil {
-			deadline = c.openDeadline(cfg, deadline)
-		}
+		deadline = c.openDeadline(cfg, deadline)
 	}
 	err = c.writeNow([]byte(wire.HeaderAMQP))
 	if header != wire.HeaderAMQP {
-		return nil, notAMQP(header)
+		return notAMQP(header)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	err = c.readOpen(deadline)
 	if bad, ok := errors.AsType[*wire.Error](err); ok {
 		c.Refuse(bad)
 	}
-	return denied, err
+	return err
 }
 
 func (c *Conn) openDeadline(cfg *Config, strangers time.Time) time.Time {

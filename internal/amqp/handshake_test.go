@@ -103,7 +103,7 @@ func TestConnect(t *testing.T) {
 	}{
 		"accepted":       {"alice", "secret", nil, ""},
 		"wrong password": {"alice", "guess", nil, wire.CondUnauthorizedAccess},
-		"anonymous":      {"", "", nil, wire.CondUnauthorizedAccess},
+		"anonymous":      {"", "", nil, ""},
 		"refused":        {"alice", "secret", errFull, errFull.Condition},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -121,7 +121,7 @@ func TestConnect(t *testing.T) {
 					case tc.refusal != nil:
 						c.Refuse(tc.refusal)
 					default:
-						c.Offer(wire.Symbols{"CAP"}, wire.Map{{Key: "hello", Value: c.User() + "@" + c.Peer().ContainerID}})
+						c.Offer(wire.Symbols{"CAP"}, wire.Map{{Key: "hello", Value: c.Peer().ContainerID}})
 						if err := c.Serve(&recorder{}); err != nil {
 							t.Errorf("Serve: %v", err)
 						}
@@ -132,7 +132,7 @@ func TestConnect(t *testing.T) {
 					t.Fatalf("Connect: %v", err)
 				}
 				if err == nil {
-					if o := c.Peer(); o.ContainerID != "server" || !o.OfferedCapabilities.Has("CAP") || o.Properties.Get("hello") != "alice@client" {
+					if o := c.Peer(); o.ContainerID != "server" || !o.OfferedCapabilities.Has("CAP") || o.Properties.Get("hello") != "client" {
 						t.Errorf("the server's open: %+v", o)
 					}
 					c.Close(nil)
@@ -220,7 +220,7 @@ func TestPipelinedLogins(t *testing.T) {
 		"after a challenge": {saslFrames(plain(nil), &wire.SASLResponse{Response: login}), ""},
 		"no user":           {saslFrames(plain([]byte("\x00\x00secret"))), "malformed"},
 		"other mechanism":   {saslFrames(&wire.SASLInit{Mechanism: "GSSAPI"}), "not offered"},
-		"no SASL":           {nil, "connect with SASL PLAIN"},
+		"no SASL":           {nil, ""},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			input := append(append(tc.sasl, wire.HeaderAMQP...), frames(&plainOpen)...)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
@@ -164,13 +163,5 @@ func TestGoAMQPLogin(t *testing.T) {
 	must(dialQueue(t, cfg, &goamqp.ConnOptions{SASLType: goamqp.SASLTypePlain("alice", "secret")}))(t)
 	if _, err := dialQueue(t, cfg, &goamqp.ConnOptions{SASLType: goamqp.SASLTypePlain("alice", "guess")}); err == nil {
 		t.Error("a wrong password was accepted")
-	}
-	c, err := dialQueue(t, cfg, nil)
-	if err == nil {
-		<-c.Done()
-		err = c.Err()
-	}
-	if err == nil || !strings.Contains(err.Error(), "SASL PLAIN") {
-		t.Errorf("without SASL: %v", err)
 	}
 }

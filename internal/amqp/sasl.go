@@ -15,13 +15,6 @@ const (
 	mechanismAnonymous wire.Symbol = "ANONYMOUS"
 )
 
-func (cfg *Config) authenticate(user, password string) error {
-	if cfg.Authenticate == nil {
-		return nil
-	}
-	return cfg.Authenticate(user, password)
-}
-
 func (cfg *Config) mechanisms() (offered wire.Symbols) {
 	if cfg.Certified {
 		offered = append(offered, mechanismExternal)
@@ -55,11 +48,7 @@ func (c *Conn) serveSASL(cfg *Config, deadline time.Time) error {
 			return err
 		}
 	}
-	user, password, err := credentials(offer.Mechanisms, choice.Mechanism, string(response.Response))
-	if err == nil {
-		err = cfg.authenticate(user, password)
-	}
-	if err != nil {
+	if err := cfg.checkLogin(choice.Mechanism, string(response.Response)); err != nil {
 		outcome := wire.SASLOutcome{Code: wire.SASLAuth}
 		if errors.Is(err, ErrTryLater) {
 			outcome.Code = wire.SASLSysTemp
@@ -67,22 +56,23 @@ func (c *Conn) serveSASL(cfg *Config, deadline time.Time) error {
 		_ = c.writeSASL(&outcome)
 		return fmt.Errorf("%w: %w", wire.Errorf(wire.CondUnauthorizedAccess, "login refused"), err) // the name may be a misplaced password
 	}
-	c.user = user
 	return c.writeSASL(&wire.SASLOutcome{Code: wire.SASLOK})
 }
 
-func credentials(offered wire.Symbols, mechanism wire.Symbol, response string) (user, password string, err error) {
-	if !offered.Has(mechanism) {
-		return "", "", fmt.Errorf("SASL mechanism %q was not offered", mechanism)
+func (cfg *Config) checkLogin(mechanism wire.Symbol, response string) error {
+	if !cfg.mechanisms().Has(mechanism) {
+		return fmt.Errorf("SASL mechanism %q was not offered", mechanism)
 	} else if mechanism != mechanismPlain {
-		return "", "", nil
+		return nil
 	}
 	// The first part asks to act as someone else, which is never granted.
 	parts := strings.Split(response, "\x00")
 	if len(parts) != 3 || parts[1] == "" {
-		return "", "", errors.New("malformed SASL PLAIN response")
+		return errors.New("malformed SASL PLAIN response")
+	} else if cfg.Authenticate == nil {
+		return nil
 	}
-	return parts[1], parts[2], nil
+	return cfg.Authenticate(parts[1], parts[2])
 }
 
 func loginRefused(user string) *wire.Error {
@@ -118,7 +108,6 @@ func (c *Conn) logIn(cfg *Config, deadline time.Time) error {
 	}
 	switch outcome.Code {
 	case wire.SASLOK:
-		c.user = cfg.User
 		return nil
 	case wire.SASLAuth:
 		return loginRefused(cfg.User)

@@ -84,9 +84,6 @@ func (s *Server) greet(ctx context.Context, socket net.Conn, admit func(*auth.Pa
 		Admit:       func(noRoom error) bool { return admit(party, noRoom) },
 		NoPasswords: !party.MayGivePassword(), Certified: party.HasCertificate(),
 		Authenticate: func(user, password string) error {
-			if user == "" {
-				return nil // its door can say why it is refused, where SASL cannot
-			}
 			err := party.LogIn(ctx, user, password)
 			if errors.Is(err, auth.ErrBusy) {
 				return amqp.ErrTryLater

@@ -142,11 +142,11 @@ func (a *Attach) Append(b []byte) []byte {
 	f.add(AppendBool(f.b, bool(a.Role)))
 	f.add(AppendUbyte(f.b, uint8((a.SenderSettleMode+2)%senderSettleModes)))
 	f.add(AppendUbyte(f.b, uint8(a.ReceiverSettleMode)))
-	f.add(a.Source.Append(f.b))
+	f.add((*Terminus)(a.Source).append(f.b, DescSource))
 	if a.Coordinator != nil {
 		f.add(a.Coordinator.Append(f.b))
 	} else {
-		f.add(a.Target.Append(f.b))
+		f.add((*Terminus)(a.Target).append(f.b, DescTarget))
 	}
 	f.null()
 	f.null()
@@ -169,14 +169,12 @@ func (a *Attach) Decode(r *Reader) {
 	}
 	a.ReceiverSettleMode = ReceiverSettleMode(r.unsignedTo(1))
 	if r.described(DescSource, "source") {
-		a.Source = new(Source)
-		a.Source.Decode(r)
+		a.Source = (*Source)(r.terminus(DescSource))
 	}
 	if !r.Null() {
 		switch descriptor := r.Descriptor(); descriptor {
 		case DescTarget:
-			a.Target = new(Target)
-			a.Target.Decode(r)
+			a.Target = (*Target)(r.terminus(DescTarget))
 		case DescCoordinator:
 			a.Coordinator = new(Coordinator)
 			a.Coordinator.Decode(r)

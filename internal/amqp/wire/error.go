@@ -18,9 +18,8 @@ const (
 	CondIllegalState          Symbol = "amqp:illegal-state"
 	CondFrameSizeTooSmall     Symbol = "amqp:frame-size-too-small"
 
-	CondConnectionForced   Symbol = "amqp:connection:forced"
-	CondFramingError       Symbol = "amqp:connection:framing-error"
-	CondConnectionRedirect Symbol = "amqp:connection:redirect"
+	CondConnectionForced Symbol = "amqp:connection:forced"
+	CondFramingError     Symbol = "amqp:connection:framing-error"
 
 	CondHandleInUse      Symbol = "amqp:session:handle-in-use"
 	CondUnattachedHandle Symbol = "amqp:session:unattached-handle"
@@ -28,11 +27,8 @@ const (
 	CondDetachForced          Symbol = "amqp:link:detach-forced"
 	CondTransferLimitExceeded Symbol = "amqp:link:transfer-limit-exceeded"
 	CondMessageSizeExceeded   Symbol = "amqp:link:message-size-exceeded"
-	CondStolen                Symbol = "amqp:link:stolen"
 
 	CondTransactionUnknownID Symbol = "amqp:transaction:unknown-id"
-	CondTransactionRollback  Symbol = "amqp:transaction:rollback"
-	CondTransactionTimeout   Symbol = "amqp:transaction:timeout"
 )
 
 // An Error is an error as it travels between peers (2.8.14).

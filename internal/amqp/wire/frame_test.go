@@ -23,10 +23,13 @@ var performatives = []Performative{
 	&Attach{
 		"name", 1, Sender, SendSettled, SettleSecond,
 		&Source{
-			"from", DurableUnsettledState, ExpireNever, 5, true, someMap, DistributeCopy,
-			[]Filter{NewFilter("f", DescSelectorFilter, "a = 1")}, State{Outcome: Modified, DeliveryFailed: true}, Symbols{"o"}, Symbols{"topic"},
+			"from", DurableUnsettledState, ExpireNever, 5, true, someMap, Symbols{"topic"}, DistributeCopy,
+			[]Filter{NewFilter("f", DescSelectorFilter, "a = 1")}, State{Outcome: Modified, DeliveryFailed: true}, Symbols{"o"},
 		},
-		&Target{"to", DurableConfiguration, ExpireLinkDetach, 6, true, someMap, Symbols{"queue"}},
+		&Target{
+			Address: "to", Durable: DurableConfiguration, ExpiryPolicy: ExpireLinkDetach, Timeout: 6,
+			Dynamic: true, DynamicProperties: someMap, Capabilities: Symbols{"queue"},
+		},
 		nil, 9, 1 << 40, Symbols{"a"}, Symbols{"b"}, someMap,
 	},
 	&Attach{Role: Receiver, SenderSettleMode: SendUnsettled, Coordinator: &Coordinator{Symbols{"amqp:local-transactions"}}},

@@ -13,35 +13,32 @@ const (
 const (
 	ExpireLinkDetach Symbol = "link-detach"
 	ExpireNever      Symbol = "never"
-	DistributeMove   Symbol = "move"
 	DistributeCopy   Symbol = "copy"
 )
 
-// A Source is where a link's messages come from (3.5.3).
-type Source struct {
+// A Terminus is one end of a link.
+type Terminus struct {
 	Address           string // empty is null
 	Durable           uint32
 	ExpiryPolicy      Symbol
 	Timeout           uint32 // seconds
 	Dynamic           bool
 	DynamicProperties Map
-	DistributionMode  Symbol
-	Filters           []Filter
-	DefaultOutcome    State
-	Outcomes          Symbols
 	Capabilities      Symbols
+
+	// Only a source has these.
+	DistributionMode Symbol
+	Filters          []Filter
+	DefaultOutcome   State
+	Outcomes         Symbols
 }
 
-// A Target is where a link's messages go (3.5.4).
-type Target struct {
-	Address           string // empty is null
-	Durable           uint32
-	ExpiryPolicy      Symbol
-	Timeout           uint32 // seconds
-	Dynamic           bool
-	DynamicProperties Map
-	Capabilities      Symbols
-}
+type (
+	// A Source is where a link's messages come from (3.5.3).
+	Source Terminus
+	// A Target is where they go (3.5.4).
+	Target Terminus
+)
 
 // A Coordinator is the target of a link that controls transactions (4.5.1).
 type Coordinator struct {
@@ -70,77 +67,63 @@ func (f Filter) Decode() (descriptor uint64, value any) {
 	return descriptor, value
 }
 
-// Append appends the source, or null for a nil one.
-func (s *Source) Append(b []byte) []byte {
-	if s == nil {
-		return AppendNull(b)
-	}
-	f := beginFields(b, DescSource)
-	f.text(s.Address)
-	f.nonzero(s.Durable)
-	f.symbol(s.ExpiryPolicy)
-	f.nonzero(s.Timeout)
-	f.flag(s.Dynamic)
-	f.properties(s.DynamicProperties)
-	f.symbol(s.DistributionMode)
-	if f.present(len(s.Filters) > 0) {
-		b, mark := BeginMap(f.b)
-		for _, filter := range s.Filters {
-			b = append(AppendSymbol(b, filter.Key), filter.Raw...)
-		}
-		f.add(EndMap(b, mark, len(s.Filters)))
-	}
-	f.add(s.DefaultOutcome.Append(f.b))
-	f.symbols(s.Outcomes)
-	f.symbols(s.Capabilities)
-	return f.end()
-}
-
-// Decode reads the list that follows the descriptor. Filters set to null are left out.
-func (s *Source) Decode(r *Reader) {
-	list := r.List()
-	*s = Source{
-		Address: r.Str(), Durable: r.Uint(), ExpiryPolicy: r.Symbol(), Timeout: r.Uint(),
-		Dynamic: r.Bool(), DynamicProperties: r.AnyMap(), DistributionMode: r.Symbol(),
-	}
-	filters := r.Map()
-	for r.More() {
-		if key := r.Symbol(); !r.Null() {
-			s.Filters = append(s.Filters, Filter{key, bytes.Clone(r.Raw())})
-			r.countValues(1)
-		}
-	}
-	r.Leave(filters)
-	s.DefaultOutcome.Decode(r)
-	s.DefaultOutcome = s.DefaultOutcome.Clone()
-	s.Outcomes, s.Capabilities = r.Symbols(), r.Symbols()
-	r.Leave(list)
-}
-
-// Append appends the target, or null for a nil one.
-func (t *Target) Append(b []byte) []byte {
+// append appends the terminus as the source or target that the descriptor names, or null for a nil one.
+func (t *Terminus) append(b []byte, descriptor uint64) []byte {
 	if t == nil {
 		return AppendNull(b)
 	}
-	f := beginFields(b, DescTarget)
+	f := beginFields(b, descriptor)
 	f.text(t.Address)
 	f.nonzero(t.Durable)
 	f.symbol(t.ExpiryPolicy)
 	f.nonzero(t.Timeout)
 	f.flag(t.Dynamic)
 	f.properties(t.DynamicProperties)
+	if descriptor == DescSource {
+		f.symbol(t.DistributionMode)
+		f.filters(t.Filters)
+		f.add(t.DefaultOutcome.Append(f.b))
+		f.symbols(t.Outcomes)
+	}
 	f.symbols(t.Capabilities)
 	return f.end()
 }
 
-// Decode reads the list that follows the descriptor.
-func (t *Target) Decode(r *Reader) {
+// terminus reads the list that follows the descriptor of a source or a target.
+func (r *Reader) terminus(descriptor uint64) *Terminus {
 	list := r.List()
-	*t = Target{
-		Address: r.Str(), Durable: r.Uint(), ExpiryPolicy: r.Symbol(), Timeout: r.Uint(),
-		Dynamic: r.Bool(), DynamicProperties: r.AnyMap(), Capabilities: r.Symbols(),
+	t := &Terminus{Address: r.Str(), Durable: r.Uint(), ExpiryPolicy: r.Symbol(), Timeout: r.Uint(), Dynamic: r.Bool(), DynamicProperties: r.AnyMap()}
+	if descriptor == DescSource {
+		t.DistributionMode, t.Filters = r.Symbol(), r.filters()
+		t.DefaultOutcome.Decode(r)
+		t.DefaultOutcome, t.Outcomes = t.DefaultOutcome.Clone(), r.Symbols()
 	}
+	t.Capabilities = r.Symbols()
 	r.Leave(list)
+	return t
+}
+
+func (f *fields) filters(filters []Filter) {
+	if f.present(len(filters) > 0) {
+		b, mark := BeginMap(f.b)
+		for _, filter := range filters {
+			b = append(AppendSymbol(b, filter.Key), filter.Raw...)
+		}
+		f.add(EndMap(b, mark, len(filters)))
+	}
+}
+
+// filters leaves out those that are set to null.
+func (r *Reader) filters() (filters []Filter) {
+	set := r.Map()
+	for r.More() {
+		if key := r.Symbol(); !r.Null() {
+			filters = append(filters, Filter{key, bytes.Clone(r.Raw())})
+			r.countValues(1)
+		}
+	}
+	r.Leave(set)
+	return filters
 }
 
 // Append appends the coordinator.
