@@ -84,20 +84,13 @@ func compileStep(source Step, report func(key, name string, err error)) (s step)
 	return s
 }
 
-// jmsHeaders are names that JMS reads from outside the application properties, where setting them would do nothing.
-var jmsHeaders = []string{
-	"JMSCorrelationID", "JMSDeliveryMode", "JMSDeliveryTime", "JMSDestination", "JMSExpiration", "JMSMessageID",
-	"JMSPriority", "JMSRedelivered", "JMSReplyTo", "JMSTimestamp", "JMSType",
-	"JMSXDeliveryCount", "JMSXGroupID", "JMSXGroupSeq", "JMSXUserID",
-}
-
 func checkName(name string, earlier []string) error {
 	switch {
 	case name == "":
 		return errors.New("a property needs a name")
 	case slices.Contains(earlier, name):
 		return fmt.Errorf("%q is set twice in one step", name)
-	case slices.Contains(jmsHeaders, name):
+	case selector.IsHeader(name), name == "JMSDestination", name == "JMSReplyTo": // to set one would do nothing
 		return fmt.Errorf("%s is a header, and only application properties can be set", name)
 	}
 	return nil

@@ -41,7 +41,7 @@ func (n *propertyNode) Exec(frame *interpreter.ExecutionFrame) ref.Val {
 	}
 	r := runOf(frame)
 	fields := r.headFields()
-	r.spend(int64(fields.PropertiesSize()))
+	r.spend(int64(len(fields.PropertiesSection())))
 	raw := fields.RawProperty(string(name))
 	if n.testOnly {
 		return types.Bool(raw != nil)

@@ -15,8 +15,12 @@ const (
 	jmsDestinationAnnotation = "x-opt-jms-dest"
 	jmsReplyToAnnotation     = "x-opt-jms-reply-to"
 	deliveryAtAnnotation     = "x-opt-delivery-time"
+)
 
-	jmsTopic = 1 // as the kind of a destination
+// The kinds of destination in those.
+const (
+	jmsQueue = 0
+	jmsTopic = 1
 )
 
 // Wishes are what an application's message says about its own routing. To aliases the message.

@@ -66,6 +66,13 @@ func ParseBody(sections []byte) (body Body, err error) {
 // ContentType returns the MIME type that the message gives its body, or "".
 func (f *Fields) ContentType() string { return string(keyText(f.sections.rawField(fieldContentType))) }
 
+// SplitContentType returns a MIME type's two parts in lower case, and whether it is one for text.
+func SplitContentType(contentType string) (media, parameters string, textual bool) {
+	media, parameters, _ = strings.Cut(strings.ToLower(contentType), ";")
+	media = strings.TrimSpace(media)
+	return media, parameters, strings.HasPrefix(media, "text/") || strings.HasSuffix(media, "json") || strings.HasSuffix(media, "xml")
+}
+
 // A Format says what a new body holds.
 type Format uint8
 
@@ -74,12 +81,6 @@ const (
 	FormatBytes Format = iota
 	FormatText
 	FormatJSON
-)
-
-// Values of jmsTypeAnnotation.
-const (
-	jmsBytesMessage = 3
-	jmsTextMessage  = 5
 )
 
 // SetBody replaces the body, and with it the tail, the footer and the content encoding, which describe the old one.
@@ -92,14 +93,13 @@ func (m *Message) SetBody(format Format, content []byte) error {
 	asData := format == FormatBytes || !jms && old.Descriptor == wire.DescData
 
 	if jms {
-		jmsType := int8(jmsTextMessage)
+		jmsType := JMSText
 		if asData {
-			jmsType = jmsBytesMessage
+			jmsType = JMSBytes
 		}
 		b, mark, pairs := s.beginMap(nil, annotationsSection, func(key []byte) bool { return string(key) == jmsTypeAnnotation })
-		s.head[annotationsSection] = wire.EndMap(wire.AppendByte(wire.AppendSymbol(b, jmsTypeAnnotation), jmsType), mark, pairs+1)
+		s.head[annotationsSection] = wire.EndMap(wire.AppendByte(wire.AppendSymbol(b, jmsTypeAnnotation), int8(jmsType)), mark, pairs+1)
 	}
-	null := wire.AppendNull(nil)
 	fields := [][]byte{fieldContentType: null, fieldContentEncoding: null}
 	if contentType := format.contentType(string(keyText(s.rawField(fieldContentType))), asData); contentType != "" {
 		fields[fieldContentType] = wire.AppendSymbol(nil, contentType)
@@ -123,15 +123,13 @@ func (m *Message) SetBody(format Format, content []byte) error {
 // contentType returns the MIME type of a new body. Text keeps a textual type, but not another character set.
 func (f Format) contentType(old string, asData bool) string {
 	const utf8 = "; charset=utf-8"
-	media, _, hasParameters := strings.Cut(strings.ToLower(old), ";")
-	media = strings.TrimSpace(media)
-	textual := strings.HasPrefix(media, "text/") || strings.HasSuffix(media, "json") || strings.HasSuffix(media, "xml")
+	media, _, textual := SplitContentType(old)
 	switch {
 	case f == FormatBytes:
 		return "application/octet-stream"
 	case f == FormatJSON:
 		return "application/json"
-	case textual && hasParameters:
+	case textual && strings.Contains(old, ";"):
 		return media + utf8
 	case textual:
 		return old

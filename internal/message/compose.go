@@ -2,9 +2,7 @@ package message
 
 import (
 	"bytes"
-	"encoding/hex"
 	"math"
-	"strconv"
 
 	"busway/internal/amqp/wire"
 )
@@ -21,14 +19,14 @@ const (
 	JMSNone   JMSBody = 0
 	JMSObject JMSBody = 1
 	JMSMap    JMSBody = 2
-	JMSBytes  JMSBody = jmsBytesMessage
+	JMSBytes  JMSBody = 3
 	JMSStream JMSBody = 4
-	JMSText   JMSBody = jmsTextMessage
+	JMSText   JMSBody = 5
 )
 
 // JMSBody returns the class that the message claims, if it claims one.
 func (f *Fields) JMSBody() (JMSBody, bool) {
-	v := decodeValue(f.sections.rawEntry(annotationsSection, jmsTypeAnnotation))
+	v := DecodeValue(f.sections.rawEntry(annotationsSection, jmsTypeAnnotation))
 	return JMSBody(v.Int), v.Kind == KindInt
 }
 
@@ -40,9 +38,6 @@ func (f *Fields) MQ() []byte {
 	}
 	return r.Binary()
 }
-
-// PropertiesSection returns the application properties as they are encoded, or nil.
-func (f *Fields) PropertiesSection() []byte { return f.sections.head[appPropertiesSection] }
 
 // A Head is what a JMS message has before its application properties. Empty and zero fields are left out.
 type Head struct {
@@ -85,7 +80,6 @@ func (h *Head) Message(data []byte, now int64) Message {
 }
 
 func (h *Head) appendAnnotations(b []byte) []byte {
-	const jmsQueue = 0
 	b, mark := wire.BeginMap(wire.AppendDescriptor(b, wire.DescMessageAnnotations))
 	b = wire.AppendByte(wire.AppendSymbol(b, jmsTypeAnnotation), int8(h.Body))
 	pairs := 1
@@ -136,38 +130,4 @@ func (h *Head) appendProperties(b []byte) []byte {
 		}
 	}
 	return wire.EndList(b, mark, fieldGroupSequence+1)
-}
-
-// The prefixes with which JMS spells an ID that is not a plain string. Each starts with IDTagPrefix.
-const (
-	IDTagPrefix = tagPrefix
-	IDTagUUID   = uuidTag
-	IDTagUlong  = ulongTag
-	IDTagBinary = binaryTag
-	IDTagBare   = noPrefixTag
-)
-
-// appendID is the reverse of spellID. What does not keep the promise of its tag is taken as a string.
-func appendID(b, id []byte) []byte {
-	switch {
-	case !startsWith(id, tagPrefix):
-	case startsWith(id, stringTag):
-		id = id[len(stringTag):]
-	case startsWith(id, noPrefixTag):
-		id = id[len(noPrefixTag):]
-	case startsWith(id, ulongTag):
-		if n, err := strconv.ParseUint(string(id[len(ulongTag):]), 10, 64); err == nil {
-			return wire.AppendUlong(b, n)
-		}
-	case startsWith(id, binaryTag):
-		if raw, err := hex.AppendDecode(nil, id[len(binaryTag):]); err == nil {
-			return wire.AppendBinary(b, raw)
-		}
-	case startsWith(id, uuidTag):
-		raw, err := hex.AppendDecode(nil, bytes.ReplaceAll(id[len(uuidTag):], []byte{'-'}, nil))
-		if err == nil && len(raw) == len(wire.UUID{}) {
-			return append(append(b, wire.CodeUUID), raw...)
-		}
-	}
-	return wire.AppendString(b, id)
 }

@@ -6,6 +6,8 @@ import (
 	"busway/internal/amqp/wire"
 )
 
+var null = []byte{wire.CodeNull}
+
 // join returns the sections as one message.
 func (s *sections) join() []byte { return slices.Concat(append(s.head[:], s.body)...) }
 
@@ -61,25 +63,29 @@ func (m *Message) ReplyTo() (address string, markedTopic bool) {
 	return r.Str(), markedTopic
 }
 
+// setField replaces one field of the header or of the properties.
+func (m *Message) setField(section, field int, value []byte) {
+	var fields [propertyFields][]byte
+	fields[field] = value
+	s := m.sections()
+	s.head[section] = s.appendList(nil, section, fields[:field+1])
+	m.Data, m.Shared = s.join(), Shared{}
+}
+
 // SetReplyTo replaces the address at which the message asks to be answered.
 func (m *Message) SetReplyTo(address string) {
-	s := m.sections()
-	s.head[propertiesSection] = s.appendList(nil, propertiesSection, [][]byte{fieldReplyTo: wire.AppendString(nil, address)})
-	m.Data, m.Shared = s.join(), Shared{}
+	m.setField(propertiesSection, fieldReplyTo, wire.AppendString(nil, address))
 }
 
 // SetPriority gives the message a priority, which its consumer sees too.
 func (m *Message) SetPriority(priority uint8) {
-	s := m.sections()
-	s.head[headerSection] = s.appendList(nil, headerSection, [][]byte{fieldPriority: wire.AppendUbyte(nil, priority)})
-	m.Data, m.Shared, m.Priority = s.join(), Shared{}, priority
+	m.Priority = priority
+	m.setField(headerSection, fieldPriority, wire.AppendUbyte(nil, priority))
 }
 
 // SetDeliveryCount has a message say that it has been delivered so often, where no list counts that any more.
 func (m *Message) SetDeliveryCount(n uint32) {
-	s := m.sections()
-	s.head[headerSection] = s.appendList(nil, headerSection, [][]byte{fieldDeliveryCount: wire.AppendUint(nil, n)})
-	m.Data, m.Shared = s.join(), Shared{}
+	m.setField(headerSection, fieldDeliveryCount, wire.AppendUint(nil, n))
 }
 
 // setProperties adds application properties, in place of any that have the same names.

@@ -31,16 +31,26 @@ type Exception struct {
 	Retry        string // tells the engine how to send it there again
 }
 
-// MarkException records an exception in the message's properties, under the names that WebSphere uses.
+// The properties of an exception, under the names that WebSphere uses.
+const (
+	exceptionPrefix               = "JMS_IBM_Exception"
+	ExceptionReasonProperty       = exceptionPrefix + "Reason"
+	exceptionTextProperty         = exceptionPrefix + "Message"
+	ExceptionTimeProperty         = exceptionPrefix + "Timestamp"
+	ExceptionDestinationProperty  = exceptionPrefix + "ProblemDestination"
+	exceptionSubscriptionProperty = exceptionPrefix + "ProblemSubscription"
+)
+
+// MarkException records an exception in the message's properties.
 func (m *Message) MarkException(x Exception, now int64) {
 	properties := wire.Map{
-		{Key: "JMS_IBM_ExceptionReason", Value: int32(x.Reason)},
-		{Key: "JMS_IBM_ExceptionMessage", Value: x.Text},
-		{Key: "JMS_IBM_ExceptionTimestamp", Value: now},
-		{Key: "JMS_IBM_ExceptionProblemDestination", Value: x.Destination},
+		{Key: ExceptionReasonProperty, Value: int32(x.Reason)},
+		{Key: exceptionTextProperty, Value: x.Text},
+		{Key: ExceptionTimeProperty, Value: now},
+		{Key: ExceptionDestinationProperty, Value: x.Destination},
 	}
 	if x.Subscription != "" {
-		properties = append(properties, wire.Pair{Key: "JMS_IBM_ExceptionProblemSubscription", Value: x.Subscription})
+		properties = append(properties, wire.Pair{Key: exceptionSubscriptionProperty, Value: x.Subscription})
 	}
 	m.setProperties(properties)
 	m.NotBefore, m.Origin = 0, Origin{}
@@ -60,7 +70,7 @@ func isRetryAnnotation(key []byte) bool { return string(key) == retryAnnotation 
 // Exception returns the Text of the message's last exception and the Retry of its first, or "".
 func (m *Message) Exception() (text, retry string) {
 	s := m.sections()
-	return string(keyText(s.rawEntry(appPropertiesSection, "JMS_IBM_ExceptionMessage"))), string(keyText(s.rawEntry(annotationsSection, retryAnnotation)))
+	return string(keyText(s.rawEntry(appPropertiesSection, exceptionTextProperty))), string(keyText(s.rawEntry(annotationsSection, retryAnnotation)))
 }
 
 // UnmarkException undoes MarkException.
@@ -70,7 +80,7 @@ func (m *Message) UnmarkException() {
 	}
 	s := m.sections()
 	s.head[annotationsSection] = wire.EndMap(s.beginMap(nil, annotationsSection, isRetryAnnotation))
-	s.head[appPropertiesSection] = wire.EndMap(s.beginMap(nil, appPropertiesSection, func(key []byte) bool { return startsWith(key, "JMS_IBM_Exception") }))
+	s.head[appPropertiesSection] = wire.EndMap(s.beginMap(nil, appPropertiesSection, func(key []byte) bool { return startsWith(key, exceptionPrefix) }))
 	m.Data, m.Shared = s.join(), Shared{}
 }
 

@@ -9,10 +9,6 @@ import (
 // hopsAnnotation carries a message's Hops through another broker, so that a loop of links can be told.
 const hopsAnnotation = "x-opt-busway-hops"
 
-const jmsQueue = 0 // as the kind of a destination
-
-var null = []byte{wire.CodeNull}
-
 // A Forwarding is how a message is addressed on another broker.
 type Forwarding struct {
 	To      string // takes the place of the message's own, if it has one
@@ -46,11 +42,7 @@ func (m *Message) Forward(b []byte, f *Forwarding, now int64) (head, body []byte
 	b = wire.EndMap(b, mark, pairs+1)
 
 	if s.head[propertiesSection] != nil {
-		r := s.enter(propertiesSection)
-		for range fieldTo {
-			r.Skip()
-		}
-		if !r.Null() {
+		if to := s.rawField(fieldTo); to != nil && to[0] != wire.CodeNull {
 			properties[fieldTo] = wire.AppendString(nil, f.To)
 		}
 		if f.ReplyTo != "" {

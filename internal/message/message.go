@@ -1,5 +1,6 @@
 // Package message holds a message as an engine sees it: the bytes that arrived, and an envelope with what routing
-// needs. It reads and edits the sections before the body, never the body, and knows nothing of where messages go.
+// needs. It reads and edits the sections before the body, looks inside a body only when asked to, and knows nothing of
+// where messages go.
 package message
 
 import "bytes"

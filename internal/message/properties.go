@@ -59,11 +59,8 @@ func (f *Fields) RawProperties() iter.Seq2[[]byte, []byte] {
 	}
 }
 
-// PropertiesSize returns how many bytes the application properties take.
-func (f *Fields) PropertiesSize() int { return len(f.sections.head[appPropertiesSection]) }
-
-// DecodeValue reads one whole encoded value as JMS sees it. The result aliases raw.
-func DecodeValue(raw []byte) Value { return decodeValue(raw) }
+// PropertiesSection returns the application properties as they are encoded, or nil.
+func (f *Fields) PropertiesSection() []byte { return f.sections.head[appPropertiesSection] }
 
 // Skeleton returns a message that has only these IDs, of which either may be empty, and these properties.
 func Skeleton(id, correlation []byte, properties []Property) Message {

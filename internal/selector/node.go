@@ -81,3 +81,9 @@ var headers = map[string]message.Header{
 	"JMSXUserID":        message.JMSXUserID,
 	"JMSXDeliveryCount": message.JMSXDeliveryCount,
 }
+
+// IsHeader reports whether a selector reads a name from outside the application properties.
+func IsHeader(name string) bool {
+	_, ok := headers[name]
+	return ok
+}

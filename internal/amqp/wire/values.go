@@ -1,7 +1,7 @@
 package wire
 
 import (
-	"fmt"
+	"encoding/hex"
 	"slices"
 )
 
@@ -18,8 +18,15 @@ func (ss Symbols) Has(s Symbol) bool { return slices.Contains(ss, s) }
 type UUID [16]byte
 
 // String returns the lower-case text form.
-func (u UUID) String() string {
-	return fmt.Sprintf("%x-%x-%x-%x-%x", u[:4], u[4:6], u[6:8], u[8:10], u[10:])
+func (u UUID) String() string { return string(u.Spell(nil)) }
+
+// Spell appends what String returns.
+func (u UUID) Spell(b []byte) []byte {
+	b = hex.AppendEncode(b, u[:4])
+	for _, group := range [...][]byte{u[4:6], u[6:8], u[8:10], u[10:]} {
+		b = hex.AppendEncode(append(b, '-'), group)
+	}
+	return b
 }
 
 // A Char is one Unicode character.

@@ -159,9 +159,8 @@ func classify(f *message.Fields, sections []byte, body message.Body) message.JMS
 }
 
 func isUTF8Text(contentType string) bool {
-	media, parameters, _ := strings.Cut(strings.ToLower(contentType), ";")
-	media = strings.TrimSpace(media)
-	return (strings.HasPrefix(media, "text/") || strings.HasSuffix(media, "json") || strings.HasSuffix(media, "xml")) &&
+	_, parameters, textual := message.SplitContentType(contentType)
+	return textual &&
 		(!strings.Contains(parameters, "charset") || strings.Contains(parameters, "utf-8") || strings.Contains(parameters, "us-ascii"))
 }
 

@@ -10,13 +10,6 @@ import (
 	"busway/internal/mq/wire"
 )
 
-// The properties that message.MarkException sets.
-const (
-	exceptionReasonProperty      = "JMS_IBM_ExceptionReason"
-	exceptionTimestampProperty   = "JMS_IBM_ExceptionTimestamp"
-	exceptionDestinationProperty = "JMS_IBM_ExceptionProblemDestination"
-)
-
 // mqReasons are the nearest of MQ's reason codes to the bus's.
 var mqReasons = map[message.Reason]int32{
 	message.ReasonUnknownDestination: 2085, // MQRC_UNKNOWN_OBJECT_NAME
@@ -35,12 +28,12 @@ const feedbackApplication = 65536
 
 // isNewException reports whether a change shows that the bus has given up on the message since it came from MQ.
 func isNewException(c change) bool {
-	return c.value != nil && (string(c.name) == exceptionReasonProperty || string(c.name) == exceptionTimestampProperty)
+	return c.value != nil && (string(c.name) == message.ExceptionReasonProperty || string(c.name) == message.ExceptionTimeProperty)
 }
 
 // addDeadLetterHeader puts an MQDLH before all but the MQMDE, which is part of the descriptor.
 func (w *writer) addDeadLetterHeader() {
-	given := w.fields.Property(exceptionReasonProperty)
+	given := w.fields.Property(message.ExceptionReasonProperty)
 	reason, err := integerOf(given)
 	if err != nil || given.Kind == message.KindNull {
 		return
@@ -49,7 +42,7 @@ func (w *writer) addDeadLetterHeader() {
 	h.SetInt(wire.DLHReason, cmp.Or(mqReasons[message.Reason(reason)], feedbackApplication+reason&0xffff))
 
 	// A name that is cut short could send a retry to the wrong queue.
-	queue, beyond, _ := strings.Cut(string(w.fields.Property(exceptionDestinationProperty).Text), "@")
+	queue, beyond, _ := strings.Cut(string(w.fields.Property(message.ExceptionDestinationProperty).Text), "@")
 	manager, _, _ := strings.Cut(beyond, "@")
 	queue, manager = unescapeName(queue), cmp.Or(unescapeName(manager), w.Manager)
 	if len(queue) <= wire.DLHDestQName.Width() && len(manager) <= wire.DLHDestQMgrName.Width() {
@@ -58,7 +51,7 @@ func (w *writer) addDeadLetterHeader() {
 	}
 	h.SetInt(wire.DLHPutApplType, applTypeBus)
 	h.SetText(wire.DLHPutApplName, w.Manager)
-	stamp(h, wire.DLHPutDate, wire.DLHPutTime, max(cmp.Or(w.fields.Property(exceptionTimestampProperty).Int, w.Now), 0))
+	stamp(h, wire.DLHPutDate, wire.DLHPutTime, max(cmp.Or(w.fields.Property(message.ExceptionTimeProperty).Int, w.Now), 0))
 
 	at := 0
 	if w.find(wire.MQMDE) == 0 {

@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	amqp "busway/internal/amqp/wire"
 	"busway/internal/message"
 	"busway/internal/mq/wire"
 )
@@ -27,13 +28,12 @@ const (
 )
 
 const (
-	idPrefix   = "ID:"
 	uuidLength = 36
 	// qpidSeparators stand before the four numbers of Qpid JMS's ID:<uuid>:<connection>:<session>:<producer>-<message>.
 	qpidSeparators = ":::-"
 )
 
-var uuidPrefixes = [...]string{"", idPrefix, message.IDTagUUID}
+var uuidPrefixes = [...]string{"", message.IDPrefix, message.IDTagUUID}
 
 func cutPrefix(text []byte, prefix string) ([]byte, bool) {
 	if len(text) < len(prefix) || string(text[:len(prefix)]) != prefix {
@@ -47,7 +47,7 @@ func packID(text []byte) (id mqID) {
 	if digits, ok := cutPrefix(text, message.IDTagBinary); ok && decodeHex(id[:], digits) {
 		return id
 	}
-	if digits, ok := cutPrefix(text, idPrefix); ok && len(digits) == 2*len(id) && decodeHex(id[:], digits) {
+	if digits, ok := cutPrefix(text, message.IDPrefix); ok && len(digits) == 2*len(id) && decodeHex(id[:], digits) {
 		return id
 	}
 	// Only what comes back the same counts as packed: an upper-case UUID or a number with a leading zero does not.
@@ -119,12 +119,7 @@ func decodeUUID(into, text []byte) bool {
 	return true
 }
 
-func appendUUID(b, uuid []byte) []byte {
-	for _, size := range uuidGroups {
-		b, uuid = append(hex.AppendEncode(b, uuid[:size]), '-'), uuid[size:]
-	}
-	return b[:len(b)-1]
-}
+func appendUUID(b, uuid []byte) []byte { return amqp.UUID(uuid).Spell(b) }
 
 // appendUnpacked appends what id would stand for if packStructured had made it.
 func (id *mqID) appendUnpacked(b []byte) []byte {
@@ -132,7 +127,7 @@ func (id *mqID) appendUnpacked(b []byte) []byte {
 	case kind == packedUlong:
 		b = strconv.AppendUint(append(b, message.IDTagUlong...), binary.BigEndian.Uint64(id[1:]), 10)
 	case kind == packedQpid:
-		b = appendUUID(append(b, idPrefix...), id[1:])
+		b = appendUUID(append(b, message.IDPrefix...), id[1:])
 		numbers := id[17:]
 		for i := range len(qpidSeparators) {
 			n, size := binary.Uvarint(numbers)
@@ -163,7 +158,9 @@ func (id *mqID) spell(room []byte) []byte {
 	return id.appendHex(room[:0])
 }
 
-func (id *mqID) appendHex(b []byte) []byte { return hex.AppendEncode(append(b, idPrefix...), id[:]) }
+func (id *mqID) appendHex(b []byte) []byte {
+	return hex.AppendEncode(append(b, message.IDPrefix...), id[:])
+}
 
 // spellWith is spell for an ID that an MQRFH2 gives whole. That is stale if a program has copied the header and
 // changed the descriptor, so it counts only if the two agree.
@@ -181,7 +178,7 @@ func (id *mqID) spellWith(whole, room []byte) []byte {
 // belongsInFolder reports whether an MQRFH2 should give an ID whole. MQ's JMS client takes what starts with "ID:" for
 // hexadecimal, so such an ID is left out if its 24 bytes are enough to restore it.
 func belongsInFolder(text []byte) bool {
-	if _, ok := cutPrefix(text, idPrefix); !ok {
+	if _, ok := cutPrefix(text, message.IDPrefix); !ok {
 		return len(text) > 0
 	}
 	var room [80]byte
