@@ -144,8 +144,7 @@ func (d *document) followVia(entries []*foreignBus) {
 			case isPattern(f.via):
 				d.report(origins[f], "%s is a pattern; name one bus", quote(f.via))
 			case next == nil:
-				d.report(origins[f], "%s is not a foreign bus of this bus%s", quote(f.via),
-					cmp.Or(d.bus.busNames.didYouMean(f.via), "; declare it under foreign-buses"))
+				d.reportUnknownBus(origins[f], f.via)
 			case followed[next] && slices.Contains(chain, next):
 				way := []string{next.name}
 				for _, link := range chain[slices.Index(chain, next):] {
@@ -170,14 +169,17 @@ func (d *document) buildForeignDestinations() {
 		case name.bus == d.bus.Name:
 			d.report(at, `%s names no foreign bus; write it like "Q1@Bus2"`, quote(string(s.Name)))
 		case validBusName(name.bus) && f == nil:
-			d.report(at, "%s is not a foreign bus of this bus%s", quote(name.bus),
-				cmp.Or(d.bus.busNames.didYouMean(name.bus), "; declare it under foreign-buses"))
+			d.reportUnknownBus(at, name.bus)
 		case f != nil && f.link != nil && f.link.MQ != nil:
 			if _, err := MQTarget(name.destination, name.bus); err != nil {
 				d.report(at, "%v", err)
 			}
 		}
 	}
+}
+
+func (d *document) reportUnknownBus(at origin, name string) {
+	d.report(at, "%s is not a foreign bus of this bus%s", quote(name), cmp.Or(d.bus.busNames.didYouMean(name), "; declare it under foreign-buses"))
 }
 
 // busReported says whether a mistake that has been reported elsewhere may be why there is no way to a bus.

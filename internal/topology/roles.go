@@ -190,7 +190,7 @@ func (d *document) buildGrants(role Role, specs []*grantSpec) *grants {
 		case !local && role != Sender:
 			d.report(at, "%s is on another bus, which can only be sent to; remove it", quote(string(s.Name)))
 		case !local && !isPattern(name.bus) && b.foreignBus(name.bus) == nil:
-			d.report(at, "%s is not a foreign bus of this bus%s", quote(name.bus), cmp.Or(b.busNames.didYouMean(name.bus), "; declare it under foreign-buses"))
+			d.reportUnknownBus(at, name.bus)
 		case !local && isPattern(string(s.Name)):
 			g.foreign = append(g.foreign, foreignGrant{name.destination, name.bus, h})
 		case isPattern(name.destination):
