@@ -55,7 +55,8 @@ linters:
           deny: [*cli, *server, *admin, *app, *peer, *mq, *bridge, *engine, *point, *stream, *remote, *topology, *list, *topic,
             *mediation, *auth, *store, *selector, *load, &client {pkg: busway/internal/client}]
         wire:
-          files: ["**/internal/amqp/wire/**", "**/internal/mq/wire/**", "**/internal/codec/**", "!$test"]
+          files: ["**/internal/amqp/wire/**", "**/internal/mq/wire/**", "**/internal/codec/**", "**/internal/budget/**", "**/internal/tlsconn/**",
+            "**/internal/redial/**", "**/internal/wake/**", "!$test"]
           deny: [*cli, *server, *admin, *app, *peer, *mq, *bridge, *engine, *point, *stream, *remote, *topology, *list, *topic,
             *mediation, *auth, *store, *selector, *load, *client, &message {pkg: busway/internal/message},
             &amqp {pkg: busway/internal/amqp$}]

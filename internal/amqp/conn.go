@@ -8,6 +8,7 @@ import (
 
 	"busway/internal/amqp/wire"
 	"busway/internal/budget"
+	"busway/internal/wake"
 )
 
 // A Conn is a connection whose handshake is done.
@@ -21,8 +22,8 @@ type Conn struct {
 	account *budget.Account
 	in      input
 
-	wake     chan struct{} // the writer has work
-	taken    chan struct{} // the writer took the pending output
+	wake     wake.Signal   // the writer has work
+	taken    wake.Signal   // the writer took the pending output
 	done     chan struct{} // closed when silent turns true
 	finished chan struct{} // closed when the socket is, and cause is final
 
@@ -52,8 +53,8 @@ func newConn(nc net.Conn, cfg *Config) *Conn {
 		in:          input{nc: nc},
 		idleTimeout: cfg.IdleTimeout,
 		frameSize:   wire.MinMaxFrameSize,
-		wake:        make(chan struct{}, 1),
-		taken:       make(chan struct{}, 1),
+		wake:        wake.New(),
+		taken:       wake.New(),
 		done:        make(chan struct{}),
 		finished:    make(chan struct{}),
 		byChannel:   map[uint16]*Session{},
@@ -147,14 +148,7 @@ func (c *Conn) Do(f func()) {
 }
 
 // Wake makes the writer call Pump soon. It never blocks and does not take the mutex.
-func (c *Conn) Wake() { signal(c.wake) }
-
-func signal(ch chan<- struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
-	}
-}
+func (c *Conn) Wake() { c.wake.Raise() }
 
 func (c *Conn) schedule(f func()) { c.later = append(c.later, f) }
 

@@ -85,10 +85,7 @@ func stoppedTimer() *time.Timer {
 // take pumps, swaps the output into spare, and reports whether no more will come.
 func (w *writer) take() (last bool) {
 	// This turn serves every wake so far.
-	select {
-	case <-w.wake:
-	default:
-	}
+	w.wake.Lower()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.pump()
@@ -100,7 +97,7 @@ func (w *writer) take() (last bool) {
 	}
 	w.spareSize = cap(w.spare)
 	if w.chargeOutput(); w.backlogged.Swap(false) {
-		signal(w.taken)
+		w.taken.Raise()
 	}
 	return w.silent
 }

@@ -16,6 +16,7 @@ import (
 	"busway/internal/auth"
 	"busway/internal/client"
 	"busway/internal/engine"
+	"busway/internal/redial"
 	"busway/internal/stream"
 	"busway/internal/topology"
 )
@@ -143,7 +144,7 @@ func (l *Link) keepTrying(ctx context.Context, job string, reason *string, serve
 		if !since.IsZero() && time.Since(since) > steadyAfter {
 			backoff = 0
 		}
-		backoff = l.Engine.Pause(ctx, backoff, nil)
+		backoff = redial.Pause(ctx, backoff, l.Engine.Random(), nil)
 	}
 }
 
@@ -160,9 +161,9 @@ func (l *Link) now() int64 { return l.Engine.Clock().UnixMilli() }
 // plainly words why a connection failed or ended, the same way each time.
 func plainly(err error) error {
 	if e, ok := errors.AsType[*client.ConnectError](err); ok {
-		return fmt.Errorf("dial %s: %w", e.Address, engine.Plainly(e.Err))
+		return fmt.Errorf("dial %s: %w", e.Address, redial.Plainly(e.Err))
 	}
-	return engine.Plainly(cmp.Or(err, errors.New("the broker closed the connection")))
+	return redial.Plainly(cmp.Or(err, errors.New("the broker closed the connection")))
 }
 
 // afterGrace returns a context that ends stopGrace after ctx does.

@@ -9,6 +9,7 @@ import (
 	"busway/internal/engine"
 	"busway/internal/message"
 	"busway/internal/topology"
+	"busway/internal/wake"
 )
 
 // How much one pull takes ahead of what it has placed.
@@ -41,7 +42,7 @@ func (l *Link) pull(ctx context.Context, p topology.Pull, o client.ConnOptions, 
 	attached, detached := context.WithCancelCause(ctx)
 	defer detached(nil)
 	go func() {
-		if engine.Wait(attached, source.Done()) == nil {
+		if wake.Wait(attached, source.Done()) == nil {
 			detached(source.Err())
 		}
 	}()
@@ -80,7 +81,7 @@ func (p *puller) move(ctx, late context.Context) error {
 	for p.intake.Len() > 0 {
 		placed, synced, err := p.intake.PlaceSome(ctx)
 		if err == nil {
-			err = engine.Wait(late, synced)
+			err = wake.Wait(late, synced)
 		}
 		if err != nil {
 			return err

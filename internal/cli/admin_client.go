@@ -41,7 +41,6 @@ func (c *adminClient) addFlags(cmd *cobra.Command) {
 	c.flags = cmd.PersistentFlags()
 	addTLSFlags(cmd)
 	cmd.PersistentFlags().BoolVar(&c.asJSON, "json", false, "print the engine's answer as JSON")
-	assist(cmd)
 }
 
 // show makes a request and prints the answer: as JSON, or as format has it.

@@ -18,9 +18,6 @@ const maxSlip = 2
 func assist(cmd *cobra.Command) {
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, explainFlagError(cmd.Flags(), err)) })
 	cmd.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
-	if cmd.HasSubCommands() {
-		cmd.Args = noUnknownSubcommand
-	}
 }
 
 func noUnknownSubcommand(cmd *cobra.Command, args []string) error {

@@ -10,7 +10,6 @@ import (
 func addURLFlag(cmd *cobra.Command, url *string) {
 	cmd.Flags().StringVar(url, "url", "amqp://127.0.0.1:5672", "the engine or broker, as amqp[s]://[user:password@]host:port or host:port")
 	addTLSFlags(cmd)
-	assist(cmd)
 }
 
 func addTopicFlag(cmd *cobra.Command, topic *bool) {

@@ -43,7 +43,6 @@ it may be on its engine's machine.`,
 			return nil
 		},
 	}
-	assist(cmd)
 	return cmd
 }
 

@@ -41,7 +41,6 @@ manager alias for each queue manager or bus beyond this one. It asks a running e
 	admin.addFlags(script)
 	offer(script, busFiles, "file")
 	cmd := group("mq", "Set up IBM MQ for a link", "  busway mq script QM1 --file examples/two-mq-networks.yaml | runmqsc QM1", script)
-	assist(cmd)
 	return cmd
 }
 

@@ -42,7 +42,6 @@ At a terminal, it asks for the password twice. Otherwise it reads one line from 
 			return writeText(cmd.OutOrStdout(), []byte(hash+"\n"))
 		},
 	}
-	assist(cmd)
 	return cmd
 }
 

@@ -45,7 +45,7 @@ messages to move or delete must be typed.`,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return setFromEnvironment(cmd.Flags()) },
 	}
-	root.SetFlagErrorFunc(usageError)
+	assist(root)
 	root.AddCommand(
 		newRunCommand(),
 		newCheckCommand(),
@@ -71,7 +71,7 @@ messages to move or delete must be typed.`,
 
 // group returns a command that only has subcommands. One that is misspelt is an error, not a request for help.
 func group(name, short, example string, subcommands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Example: example, Args: cobra.NoArgs,
+	cmd := &cobra.Command{Use: name, Short: short, Example: example, Args: noUnknownSubcommand,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
 	cmd.AddCommand(subcommands...)
 	return cmd

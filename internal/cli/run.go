@@ -77,7 +77,6 @@ An engine with a "store" may be run by several processes: one serves, and the ot
 	flags.StringVar(&logFormat, "log-format", "text", "write the log as `text` or json")
 	flags.BoolVar(&verbose, "verbose", false, "also log why each connection ended, and what the store does")
 	flags.StringVar(&profile, "cpu-profile", "", "write a CPU profile of the whole run to `FILE`, for go tool pprof")
-	assist(cmd)
 	offer(cmd, folders, "data")
 	offer(cmd, anyFile, "cpu-profile")
 	offer(cmd, choices("text", "json"), "log-format")

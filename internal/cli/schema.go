@@ -16,9 +16,8 @@ func newSchemaCommand() *cobra.Command {
 For editors that use the YAML language server, start the bus file with:
 
   # yaml-language-server: $schema=bus.schema.json`,
-		Example:           `  busway schema > bus.schema.json`,
-		Args:              argsBetween(0, 0),
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Example: `  busway schema > bus.schema.json`,
+		Args:    argsBetween(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			out := json.NewEncoder(cmd.OutOrStdout())
 			out.SetIndent("", "  ")

@@ -18,6 +18,7 @@ import (
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
 	"busway/internal/tlsconn"
+	"busway/internal/wake"
 )
 
 const (
@@ -119,9 +120,9 @@ type Conn struct {
 	served  chan error
 	links   atomic.Int64 // ever named
 
-	full     atomic.Bool   // reading is paused until a Receiver is emptied
-	emptied  chan struct{} // full may have turned false
-	lastRead int           // bytes of messages; only the reading goroutine uses it
+	full     atomic.Bool // reading is paused until a Receiver is emptied
+	emptied  wake.Signal // full may have turned false
+	lastRead int         // bytes of messages; only the reading goroutine uses it
 
 	// These need the connection's mutex.
 	senders     []*Sender
@@ -135,7 +136,7 @@ func Dial(ctx context.Context, url string, o ConnOptions) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Conn{amqp: conn, options: o, served: make(chan error, 1), emptied: make(chan struct{}, 1)}
+	c := &Conn{amqp: conn, options: o, served: make(chan error, 1), emptied: wake.New()}
 	if conn.Do(func() { c.session, err = conn.Begin() }); err != nil {
 		conn.Close(nil)
 		return nil, err
@@ -167,13 +168,6 @@ func dialFor[L interface{ own() }](ctx context.Context, url string, o ConnOption
 	return link, nil
 }
 
-func signal(ch chan<- struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
-	}
-}
-
 // Attach implements amqp.Handler.
 func (c *Conn) Attach(l *amqp.Link) {
 	l.Refuse(wire.Errorf(wire.CondNotAllowed, "this client accepts no links"))
@@ -186,7 +180,7 @@ func (c *Conn) BatchEnd() {
 	}
 	for _, e := range c.touched {
 		e.touched = false
-		signal(e.changed)
+		e.changed.Raise()
 	}
 	c.touched = c.touched[:0]
 }
@@ -215,6 +209,6 @@ func (c *Conn) Throttle(done <-chan struct{}) {
 
 func (c *Conn) resume() {
 	if c.full.Swap(false) {
-		signal(c.emptied)
+		c.emptied.Raise()
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
+	"busway/internal/wake"
 )
 
 // An endpoint is our end of a link. It answers the callbacks that its owner has no use for.
@@ -18,7 +19,7 @@ type endpoint struct {
 	alone   bool // the connection is this link's own
 	touched bool // it is in conn.touched
 
-	changed  chan struct{} // there may be news for the goroutine that uses the endpoint
+	changed  wake.Signal // there may be news for the goroutine that uses the endpoint
 	attached chan struct{}
 	ended    chan struct{} // closed once ending is set
 	ending   amqp.Ending
@@ -28,7 +29,7 @@ type endpoint struct {
 func (e *endpoint) open(ctx context.Context, c *Conn, attach wire.Attach, h amqp.LinkHandler) (err error) {
 	ctx, cancel := withAnswerTimeout(ctx)
 	defer cancel()
-	e.conn, e.changed = c, make(chan struct{}, 1)
+	e.conn, e.changed = c, wake.New()
 	e.attached, e.ended = make(chan struct{}), make(chan struct{})
 	attach.Name = cmp.Or(attach.Name, uniqueName())
 	if c.amqp.Do(func() { e.link, err = c.session.Attach(attach, h) }); err != nil {

@@ -226,6 +226,6 @@ func (s *Sender) Ended(l *amqp.Link, e amqp.Ending) {
 func (s *Sender) pump() {
 	if s.blocked.Load() && s.canSend() {
 		s.blocked.Store(false)
-		signal(s.changed)
+		s.changed.Raise()
 	}
 }

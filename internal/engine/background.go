@@ -41,7 +41,7 @@ type aside struct{ work, then func() }
 // Aside runs work outside Do, and then then inside.
 func (e *Engine) Aside(work, then func()) {
 	e.asides = append(e.asides, aside{work, then})
-	e.wakeAsides.raise()
+	e.wakeAsides.Raise()
 }
 
 func (e *Engine) workAsideUntil(ctx context.Context) {

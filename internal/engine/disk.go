@@ -4,6 +4,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"busway/internal/list"
+	"busway/internal/stream"
 )
 
 // diskReserve is the free space at which producers are held back. What is left lets the store compact, and
@@ -19,6 +20,14 @@ type diskState struct {
 func (e *Engine) Leave() {
 	e.leaving = true
 	e.set.SetDisk(list.DiskCritical)
+}
+
+// diskObstacle says why the engine takes nothing while its lists say DiskLow.
+func (e *Engine) diskObstacle() stream.Obstacle {
+	if e.leaving {
+		return obstaclef(Held, "%s is leaving its bus", e.name)
+	}
+	return obstaclef(DiskLow, "the disk of %s is nearly full", e.name)
 }
 
 // checkDisk must be called outside Do.

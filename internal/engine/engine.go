@@ -2,6 +2,14 @@
 // nothing of sockets or protocols. Those are the doors, which enter with Do.
 //
 // Whatever one Do changes goes into one batch, so a Do is a unit of work: it happens whole or not at all.
+//
+// The files are named by the part that they belong to:
+//
+//	send, transaction  from a route to a point
+//	consume            from a point to a consumer, on this engine or another
+//	topic              subscriptions, and who wants a publication
+//	stream, bridge     to and from other engines; to and from IBM MQ and other brokers
+//	operate            what an operator sees and does
 package engine
 
 import (
@@ -17,6 +25,7 @@ import (
 	"busway/internal/store"
 	"busway/internal/stream"
 	"busway/internal/topology"
+	"busway/internal/wake"
 )
 
 // Config is all that an engine takes from outside.
@@ -64,19 +73,7 @@ type Engine struct {
 
 	asides []aside
 
-	wakeCommitter, wakePager, wakeTimers, wakeAsides signal
-}
-
-// A signal wakes one goroutine, without waiting for it.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
+	wakeCommitter, wakePager, wakeTimers, wakeAsides wake.Signal
 }
 
 // Do runs f under the engine's lock. f must not wait or do I/O.
@@ -92,7 +89,7 @@ func (e *Engine) Do(f func()) {
 		e.arrived = 0
 	}
 	if e.set.HasPage() {
-		e.wakePager.raise()
+		e.wakePager.Raise()
 	}
 	if e.journal.Batch().Size() >= maxBatchBytes && !e.crowded.Load() {
 		e.uncrowded = make(chan struct{})
@@ -135,6 +132,6 @@ func (e *Engine) ReadChunk(tail message.Tail, index int) ([]byte, error) {
 func (e *Engine) fail(err error) {
 	if e.failure == nil {
 		e.failure = err
-		e.wakeCommitter.raise()
+		e.wakeCommitter.Raise()
 	}
 }

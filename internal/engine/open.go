@@ -8,6 +8,7 @@ import (
 	"busway/internal/codec"
 	"busway/internal/store"
 	"busway/internal/stream"
+	"busway/internal/wake"
 )
 
 // Format is the version of the stored format that this code reads and writes.
@@ -26,14 +27,14 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		neighbourState:   newNeighbourState(),
 		clientState:      newClientState(),
 		transactionState: newTransactionState(),
-		wakeAsides:       newSignal(),
-		wakeCommitter:    newSignal(),
-		wakePager:        newSignal(),
-		wakeTimers:       newSignal(),
+		wakeAsides:       wake.New(),
+		wakeCommitter:    wake.New(),
+		wakePager:        wake.New(),
+		wakeTimers:       wake.New(),
 	}
 	e.bus.Store(cfg.Bus)
 	e.Budget.SetLimit(cfg.Self.MaxClientMemory)
-	e.journal = store.NewJournal(e.wakeCommitter.raise)
+	e.journal = store.NewJournal(e.wakeCommitter.Raise)
 	if err := store.Each(ctx, cfg.Store, store.Identity, e.readIdentity); err != nil {
 		return nil, err
 	}

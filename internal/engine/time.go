@@ -42,7 +42,7 @@ func (e *Engine) After(d time.Duration, f func()) {
 	e.timers.set++
 	heap.Push(&e.timers, timer{e.now.Add(d), e.timers.set, f})
 	if e.timers.due[0].order == e.timers.set {
-		e.wakeTimers.raise()
+		e.wakeTimers.Raise()
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"busway/internal/engine"
 	"busway/internal/mq/wire"
+	"busway/internal/redial"
 	"busway/internal/stream"
 )
 
@@ -106,7 +107,7 @@ func (c *conn) within(setDeadline func(time.Time) error, do func() error) (err e
 	case errors.Is(err, io.EOF):
 		return errHungUp
 	case err != nil:
-		return engine.Plainly(err)
+		return redial.Plainly(err)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"busway/internal/auth"
 	"busway/internal/engine"
 	"busway/internal/mq/wire"
+	"busway/internal/redial"
 	"busway/internal/topology"
 )
 
@@ -74,7 +75,7 @@ func Answer(ctx context.Context, cfg Config, socket net.Conn, links []*Link) err
 	if err != nil {
 		return err
 	}
-	c := newConn(ctx, socket, engine.DialTimeout)
+	c := newConn(ctx, socket, redial.Timeout)
 	defer c.close()
 	s, err := c.expect(wire.Initial)
 	if err != nil {

@@ -65,7 +65,7 @@ func (l *Link) State() engine.LinkState {
 // Retry has a sender channel that has stopped by itself try again.
 func (l *Link) Retry() {
 	if l.sender != nil {
-		raise(l.sender.restart)
+		l.sender.restart.Raise()
 	}
 }
 

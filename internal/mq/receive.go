@@ -7,6 +7,7 @@ import (
 	"busway/internal/mq/convert"
 	"busway/internal/mq/wire"
 	"busway/internal/topology"
+	"busway/internal/wake"
 )
 
 // A reception is a receiver's work on one connection. Nothing of a batch is kept unless all of it is.
@@ -136,7 +137,7 @@ func (in *reception) commit(request *wire.Segment) error {
 		in.intake.OnWait = func() {
 			spoke := c.watch()
 			go func() {
-				_ = engine.Wait(ctx, spoke)
+				_ = wake.Wait(ctx, spoke)
 				stop(errHungUp)
 			}()
 		}

@@ -18,6 +18,9 @@ func Script(bus *topology.Bus, foreignBus string) (string, error) {
 				names = append(names, other.Bus)
 			}
 		}
+		if len(names) == 0 {
+			return "", fmt.Errorf("%s has no mq-link at all; add one under foreign-buses (docs/mq-links.md)", bus.Name)
+		}
 		return "", fmt.Errorf("%s has no mq-link to %q; it has them to [%s]", bus.Name, foreignBus, strings.Join(names, ", "))
 	}
 	var b strings.Builder

@@ -10,7 +10,9 @@ import (
 
 	"busway/internal/engine"
 	"busway/internal/mq/wire"
+	"busway/internal/redial"
 	"busway/internal/stream"
+	"busway/internal/wake"
 )
 
 // A sender is a link's sender channel. It stays connected, and redials until it meets something that only an operator
@@ -18,8 +20,8 @@ import (
 type sender struct {
 	channel
 	memory  senderMemory
-	restart chan struct{} // an operator has acted
-	worked  bool          // the last attempt got as far as running
+	restart wake.Signal // an operator has acted
+	worked  bool        // the last attempt got as far as running
 }
 
 // A needsOperator error stops the channel.
@@ -29,7 +31,7 @@ func (n needsOperator) Unwrap() error { return n.error }
 
 // newSender runs inside the engine.
 func newSender(l *Link) (s *sender, err error) {
-	s = &sender{channel: newChannel(l, senderRole, l.definition.MQ.SenderChannel, l.gateway.SetNotSending), restart: make(chan struct{}, 1)}
+	s = &sender{channel: newChannel(l, senderRole, l.definition.MQ.SenderChannel, l.gateway.SetNotSending), restart: wake.New()}
 	if s.memory, err = decodeSenderMemory(l.gateway.Record(senderRecord)); err == nil {
 		s.save()
 		s.show(engine.LinkRetrying, stream.Obstacle{Reason: "connecting"})
@@ -64,13 +66,13 @@ func (s *sender) run(ctx context.Context) {
 		err := s.attempt(ctx)
 		if _, stopped := errors.AsType[needsOperator](err); stopped || errors.Is(err, errWrongPartner) {
 			s.report(engine.LinkStopped, err)
-			_ = engine.Wait(ctx, s.restart)
+			_ = wake.Wait(ctx, s.restart)
 			continue
 		}
 		if s.report(engine.LinkRetrying, err); e.Clock().Sub(start) > time.Second && s.worked {
 			backoff = 0
 		}
-		backoff = e.Pause(ctx, backoff, s.restart)
+		backoff = redial.Pause(ctx, backoff, e.Random(), s.restart)
 	}
 }
 
@@ -100,13 +102,13 @@ func (s *sender) attempt(ctx context.Context) error {
 func (s *sender) connect(ctx context.Context) (*conn, wire.Terms, error) {
 	var failures []stream.Obstacle
 	for _, address := range s.link.definition.MQ.Remote {
-		dialling, cancel := context.WithTimeout(ctx, engine.DialTimeout)
+		dialling, cancel := context.WithTimeout(ctx, redial.Timeout)
 		socket, party, err := s.dial(dialling, address)
 		if cancel(); err != nil {
-			failures = append(failures, stream.ObstacleOf(fmt.Errorf("dial %s: %w", address, engine.Plainly(err))))
+			failures = append(failures, stream.ObstacleOf(fmt.Errorf("dial %s: %w", address, redial.Plainly(err))))
 			continue
 		}
-		c := newConn(ctx, socket, engine.DialTimeout)
+		c := newConn(ctx, socket, redial.Timeout)
 		stop := s.link.uphold(party, c)
 		context.AfterFunc(c.ctx, stop)
 		s.traced(c)

@@ -14,6 +14,7 @@ import (
 	"busway/internal/mq/wire"
 	"busway/internal/stream"
 	"busway/internal/topology"
+	"busway/internal/wake"
 )
 
 const (
@@ -29,7 +30,7 @@ type transmission struct {
 	conn   *conn
 	terms  wire.Terms
 	export *engine.Export
-	wake   chan struct{}
+	wake   wake.Signal
 	due    <-chan time.Time // the next heartbeat; nil if there are none
 
 	items   []stream.Item // taken from the export; those from next on are in no batch yet
@@ -40,10 +41,10 @@ type transmission struct {
 
 // transmit sends batch after batch, and returns why it could not go on.
 func (s *sender) transmit(c *conn, terms wire.Terms) (err error) {
-	e, t := s.link.Engine, &transmission{sender: s, conn: c, terms: terms, wake: make(chan struct{}, 1)}
+	e, t := s.link.Engine, &transmission{sender: s, conn: c, terms: terms, wake: wake.New()}
 	c.timeout = patience(terms)
 	t.putOffHeartbeat()
-	e.Do(func() { t.export = s.link.gateway.Export(func() { raise(t.wake) }) })
+	e.Do(func() { t.export = s.link.gateway.Export(func() { t.wake.Raise() }) })
 	defer e.Do(func() {
 		t.export.Close()
 		s.link.gateway.InDoubt = int64(s.memory.doubt.messages)
@@ -56,13 +57,6 @@ func (s *sender) transmit(c *conn, terms wire.Terms) (err error) {
 		}
 	}
 	return err
-}
-
-func raise(signal chan<- struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
 }
 
 // peek returns the next message, or nil if there is none now.
@@ -227,7 +221,7 @@ func (t *transmission) confirm(b batch) error {
 	})
 	err := c.flush(t.last) // the receiver reads while the pin is synced
 	if err == nil {
-		err = engine.Wait(c.ctx, pinned)
+		err = wake.Wait(c.ctx, pinned)
 	}
 	if err != nil {
 		e.Do(func() { t.settle(false) }) // nothing has been asked

@@ -8,7 +8,9 @@ import (
 	"busway/internal/amqp"
 	"busway/internal/amqp/wire"
 	"busway/internal/engine"
+	"busway/internal/redial"
 	"busway/internal/stream"
+	"busway/internal/wake"
 )
 
 var errAnswered = errors.New("the call has been answered")
@@ -31,7 +33,7 @@ func (d *Door) Call(ctx context.Context, engineName string, request []byte) ([]b
 		} else if s.down != connecting {
 			return nil, err
 		}
-		if engine.Wait(ctx, s.changed) != nil {
+		if wake.Wait(ctx, s.changed) != nil {
 			return nil, err
 		}
 	}
@@ -44,7 +46,7 @@ func (c *connection) call(ctx context.Context, purpose string, request []byte) (
 		end.channel = ch
 		return end
 	})
-	if engine.Wait(ctx, ch.done) != nil {
+	if wake.Wait(ctx, ch.done) != nil {
 		c.Do(func() { ch.close(errors.New("it is connected, but did not answer in time")) })
 	}
 	if errors.Is(ch.err, errAnswered) {
@@ -67,10 +69,10 @@ func (c *connection) closeAfterCalls(condition wire.Symbol, why error) {
 			}
 		}
 	})
-	ctx, cancel := context.WithTimeout(c.door.ctx, engine.DialTimeout)
+	ctx, cancel := context.WithTimeout(c.door.ctx, redial.Timeout)
 	defer cancel()
 	for _, ch := range calls {
-		_ = engine.Wait(ctx, ch.done) // the connection closes either way
+		_ = wake.Wait(ctx, ch.done) // the connection closes either way
 	}
 	c.Close(errorFor(condition, why))
 }

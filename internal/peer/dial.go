@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"busway/internal/engine"
+	"busway/internal/redial"
 	"busway/internal/stream"
 )
 
@@ -60,7 +60,7 @@ func (d *dialler) dialAt(ctx context.Context, i int) {
 				backoff = 0
 			}
 		}
-		if backoff = e.Pause(ctx, backoff, d.state().changed); standbys {
+		if backoff = redial.Pause(ctx, backoff, e.Random(), d.state().changed); standbys {
 			backoff = min(backoff, probeEvery)
 		}
 	}
@@ -84,7 +84,7 @@ func (d *dialler) forgetFailures() {
 func (d *dialler) fail(ctx context.Context, i int, err error) {
 	d.failing.Lock()
 	defer d.failing.Unlock()
-	d.failures[i] = obstacleIn(fmt.Errorf("dial %s: %w", d.addresses[i], engine.Plainly(err)))
+	d.failures[i] = obstacleIn(fmt.Errorf("dial %s: %w", d.addresses[i], redial.Plainly(err)))
 	if slices.Contains(d.failures, stream.Obstacle{}) {
 		return
 	}

@@ -9,6 +9,7 @@ import (
 	"busway/internal/amqp/wire"
 	"busway/internal/auth"
 	"busway/internal/engine"
+	"busway/internal/redial"
 	"busway/internal/topology"
 )
 
@@ -42,7 +43,7 @@ func (d *Door) Serve(conn *amqp.Conn, party *auth.Party, admit func()) error {
 
 func (n *neighbour) connect(ctx context.Context, address string) (*connection, error) {
 	d := n.door
-	ctx, cancel := context.WithTimeout(ctx, engine.DialTimeout)
+	ctx, cancel := context.WithTimeout(ctx, redial.Timeout)
 	defer cancel()
 	socket, err := d.Dial(ctx, address)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"busway/internal/amqp/wire"
 	"busway/internal/engine"
+	"busway/internal/redial"
 	"busway/internal/stream"
 	"busway/internal/topology"
 )
@@ -132,7 +133,7 @@ func (n *neighbour) keepOpen(ctx context.Context, properties wire.Map, attach fu
 		}
 		down(stream.ObstacleOf(ch.err), true)
 		if s := n.state(); s.conn == conn {
-			backoff = n.door.Engine.Pause(ctx, backoff, s.changed)
+			backoff = redial.Pause(ctx, backoff, n.door.Engine.Random(), s.changed)
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"busway/internal/wake"
 )
 
 // strangerGrace is how long a stranger keeps its place, however many others want one.
@@ -16,7 +18,7 @@ const strangerGrace = 2 * time.Second
 type gate struct {
 	net.Listener
 	maxStrangers, maxAdmitted int
-	freed                     chan struct{} // a stranger's place has been
+	freed                     wake.Signal // a stranger's place has been
 
 	mu        sync.Mutex
 	strangers list.List // oldest first
@@ -33,7 +35,7 @@ type visitor struct {
 }
 
 func newGate(l net.Listener, maxStrangers, maxAdmitted int) *gate {
-	return &gate{Listener: l, maxStrangers: maxStrangers, maxAdmitted: maxAdmitted, freed: make(chan struct{}, 1)}
+	return &gate{Listener: l, maxStrangers: maxStrangers, maxAdmitted: maxAdmitted, freed: wake.New()}
 }
 
 // Accept returns a *visitor. Only one goroutine may call it.
@@ -79,10 +81,7 @@ func (v *visitor) leave() {
 		g.admitted--
 	} else if v.place != nil {
 		g.strangers.Remove(v.place)
-		select {
-		case g.freed <- struct{}{}:
-		default:
-		}
+		g.freed.Raise()
 	}
 	v.admitted, v.place = false, nil
 }

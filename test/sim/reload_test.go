@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -232,4 +233,17 @@ queues: {q: {member: A}}
 			})
 		})
 	}
+}
+
+func TestAnAcknowledgementThatAMovedQueuesOldOwnerMissedIsNotConfirmed(t *testing.T) {
+	sim.Run(t, changing, func(t *testing.T, w *sim.World) {
+		w.Engine("A").Send("q", sim.Message("m"))
+		consumer := w.Engine("B").Connect().ConsumerWith("q", &amqp.ReceiverOptions{Credit: -1, SettlementMode: amqp.ReceiverSettleModeSecond.Ptr()})
+		consumer.Grant(1)
+		held := consumer.Next()
+		w.Reload("A", edit(changing, "q: {member: A}", "q: {member: B}"))
+		w.Net.Break("A", "B")
+		w.Settle()
+		mentions(t, fmt.Sprint(consumer.Link.AcceptMessage(t.Context(), held)), "may be delivered again")
+	})
 }

@@ -419,3 +419,21 @@ func TestAMessageThatIsTooLargeDoomsItsTransaction(t *testing.T) {
 		x.expectUndone()
 	})
 }
+
+func TestAPinOfMessagesThatWereNotPersistentEndsWithThem(t *testing.T) {
+	sim.Run(t, triangle, func(t *testing.T, w *sim.World) {
+		a, _, c := corners(w)
+		a.Send(at("in", message.ExpressNonpersistent), sim.Message("m"))
+		worker, err := c.Worker(t.Context())
+		noError(t, err)
+		_, err = worker.Receive(t.Context(), "in")
+		noError(t, err)
+		c.Disk.SetCommitTime(4 * time.Second)
+		go func() { _ = worker.Commit(t.Context()) }() // its engine does not live to answer
+		time.Sleep(time.Second)
+		equal(t, "pins", a.Keys(store.Pins), 1)
+		c.PowerCut()
+		a.Restart()
+		equal(t, "pins after a restart", a.Keys(store.Pins), 0)
+	})
+}

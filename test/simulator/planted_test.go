@@ -34,7 +34,7 @@ var bugs = []bug{
 		"if BUG { return 0, nil }\nreturn e.confirmation(o.Message.Level), nil")},
 	{"an arrival is confirmed before its sync", one("stream/receiver.go", "r.sealedReply = reply\n",
 		"r.sealedReply = reply\nif BUG { record.Synced() }\n")},
-	{"an acknowledgement is confirmed before its sync", one("engine/feed.go", "f.engine.afterCommit(f.changed, func() { done(nil) })",
+	{"an acknowledgement is confirmed before its sync", one("engine/consume_feed.go", "f.engine.afterCommit(f.changed, func() { done(nil) })",
 		"if BUG { done(nil); return }; f.engine.afterCommit(f.changed, func() { done(nil) })")},
 	{"a position is stored a batch after its message", one("stream/receiver.go", "b.Set(r.positionKey(p), codec.AppendUint(nil, p.Label.N), nil)",
 		`key, n, j := r.positionKey(p), codec.AppendUint(nil, p.Label.N), r.set.Journal()
@@ -45,12 +45,12 @@ var bugs = []bug{
 		{"peer/neighbour.go", "n.door.tasks.Go(func() { old.giveWayTo(", "n.door.tasks.Go(func() { if BUG { time.Sleep(10 * time.Second) }; old.giveWayTo("}}},
 	{"a pin is not fenced to the connection that holds its messages", []edit{
 		{"engine/transaction.go", "if !o.requester.connected(o.connection) {", "if !o.requester.connected(o.connection) && !BUG {"},
-		{"engine/provider.go", "if len(claims) < len(request.Deliveries) {", "if len(claims) < len(request.Deliveries) && !BUG {"}}},
-	{"a pin is granted before its sync", one("engine/provider.go", "e.addPin(key, request.Identity, claims)\n",
+		{"engine/consume_provider.go", "if len(claims) < len(request.Deliveries) {", "if len(claims) < len(request.Deliveries) && !BUG {"}}},
+	{"a pin is granted before its sync", one("engine/consume_provider.go", "e.addPin(key, request.Identity, claims)\n",
 		"e.addPin(key, request.Identity, claims)\nif BUG { answer(nil); return nil }\n")},
 	{"a transaction's sends are a batch after its receipts", one("engine/transaction.go", "e.place(&t.Sends[i], durable)",
 		"if o := t.Sends[i]; BUG && o.Message.Tail.Size == 0 { e.journal.WhenDurable(func() { e.place(&o, durable) }) } else { e.place(&t.Sends[i], durable) }")},
-	{"a pin is released while its transaction is undecided", one("engine/requester.go", "!r.engine.undecided[t]", "(BUG || !r.engine.undecided[t])")},
+	{"a pin is released while its transaction is undecided", one("engine/consume_requester.go", "!r.engine.undecided[t]", "(BUG || !r.engine.undecided[t])")},
 	{"a message leaves before its sync", one("list/list.go", "case l.persistent:\n",
 		"case l.persistent:\nif BUG && keep && l.flowing { l.visible = seq; s.Schedule(l.changed) }\n")},
 	{"a held lane takes the messages behind the refused one", one("stream/inlet.go", "l.dropping, l.refused = true, &refused", "l.dropping, l.refused = !BUG, &refused")},
@@ -59,11 +59,11 @@ var bugs = []bug{
 		"if !BUG || len(e.runs) == 0 { e.runs = e.runs.Start(cfg.Random(), e.set.LastSeq()+1, lowest) }")},
 	{"a message that was sent is diverted to another point", one("stream/divert.go", "if e.Seq > max(l.list.Exposed(), l.doubt) {", "if BUG || e.Seq > max(l.list.Exposed(), l.doubt) {")},
 	{"a crash does not mark redeliveries", one("point/consumer.go", "e.Seq <= e.List().Recovered()", "!BUG && e.Seq <= e.List().Recovered()")},
-	{"a mediation passes its lot on backwards", one("engine/mediator.go", "m.verdicts, m.passed, m.running = m.verdicts[:0], 0, len(m.deliveries) > 0",
+	{"a mediation passes its lot on backwards", one("engine/send_mediator.go", "m.verdicts, m.passed, m.running = m.verdicts[:0], 0, len(m.deliveries) > 0",
 		"if n := len(m.deliveries); BUG && n > 1 { m.deliveries[0], m.deliveries[n-1] = m.deliveries[n-1], m.deliveries[0] }\n"+
 			"m.verdicts, m.passed, m.running = m.verdicts[:0], 0, len(m.deliveries) > 0")},
 	{"an MQ batch in doubt is always sent again", one("mq/sender.go", "s.settle(committed) })", "s.settle(committed && !BUG) })")},
-	{"keys for deduplication are not stored", one("engine/duplicates.go", "until); m.Level.Persistent() {", "until); m.Level.Persistent() && !BUG {")},
+	{"keys for deduplication are not stored", one("engine/send_duplicates.go", "until); m.Level.Persistent() {", "until); m.Level.Persistent() && !BUG {")},
 	{"part of a large message is kept when its connection ends", one("stream/inlet.go", "r.set.ReleaseTail(l.partial.staged)",
 		"if !BUG || r.inlet != nil { r.set.ReleaseTail(l.partial.staged) }")},
 }

@@ -4,6 +4,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"busway/internal/wake"
+
 	"github.com/cockroachdb/pebble/v2"
 )
 
@@ -12,13 +14,13 @@ import (
 type scheduler struct {
 	db       pebble.DBForCompaction
 	free     atomic.Bool
-	wake     chan struct{}
+	wake     wake.Signal
 	stop     chan struct{}
 	granting sync.WaitGroup
 }
 
 func newScheduler() *scheduler {
-	return &scheduler{wake: make(chan struct{}, 1), stop: make(chan struct{})}
+	return &scheduler{wake: wake.New(), stop: make(chan struct{})}
 }
 
 func (s *scheduler) start() {
@@ -41,13 +43,6 @@ func (s *scheduler) grant() {
 	}
 }
 
-func (s *scheduler) poke() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
-}
-
 // These implement pebble.CompactionScheduler.
 
 func (s *scheduler) Register(_ int, db pebble.DBForCompaction) { s.db = db }
@@ -62,7 +57,7 @@ func (s *scheduler) TrySchedule() (bool, pebble.CompactionGrantHandle) {
 	if s.free.CompareAndSwap(true, false) {
 		return true, s
 	}
-	s.poke() // grant may hold the place, and be about to give it up unused
+	s.wake.Raise() // grant may hold the place, and be about to give it up unused
 	return false, nil
 }
 
@@ -74,5 +69,5 @@ func (s *scheduler) CumulativeStats(pebble.CompactionGrantHandleStats) {}
 
 func (s *scheduler) Done() {
 	s.free.Store(true)
-	s.poke()
+	s.wake.Raise()
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"busway/internal/codec"
+	"busway/internal/wake"
 )
 
 const (
@@ -40,24 +41,21 @@ type witness struct {
 
 	mu      sync.Mutex // never held during I/O, since commits take it
 	synced  lengths
-	unsaved chan struct{}
+	unsaved wake.Signal
 
 	saving sync.Mutex
 	saves  uint64 // numbers the copies
 }
 
 func newWitness(disk vfs.FS, dir string, fault *fault) *witness {
-	return &witness{fs: disk, dir: dir, fault: fault, synced: lengths{}, unsaved: make(chan struct{}, 1)}
+	return &witness{fs: disk, dir: dir, fault: fault, synced: lengths{}, unsaved: wake.New()}
 }
 
 func (w *witness) note(name string, length int64) {
 	w.mu.Lock()
 	w.synced[name] = length
 	w.mu.Unlock()
-	select {
-	case w.unsaved <- struct{}{}:
-	default:
-	}
+	w.unsaved.Raise()
 }
 
 // forget need not be saved before the file goes: the MANIFEST says by then that it is not needed.
@@ -103,10 +101,7 @@ func (w *witness) save() {
 	if w.fault.isSet() {
 		return
 	}
-	select {
-	case <-w.unsaved:
-	default:
-	}
+	w.unsaved.Lower()
 	w.saves++
 	path := w.fs.PathJoin(w.dir, witnessNames[w.saves%2])
 	f, err := w.fs.OpenReadWrite(path, vfs.WriteCategoryUnspecified)

@@ -9,6 +9,7 @@ import (
 	"busway/internal/list"
 	"busway/internal/message"
 	"busway/internal/topology"
+	"busway/internal/wake"
 )
 
 // An Action is what a job does to each message.
@@ -57,7 +58,7 @@ type jobStep struct {
 	cursor *list.Cursor
 	onward []onward
 	retry  list.Task
-	wake   signal
+	wake   wake.Signal
 }
 
 // onward is where a picked message goes, or why it cannot.
@@ -68,8 +69,8 @@ type onward struct {
 
 // Work does one step of a job, and returns once that is durable. It must be called outside Do.
 func (e *Engine) Work(ctx context.Context, job Job, p *Progress) (err error) {
-	s := &jobStep{Job: job, Progress: p, engine: e, detail: "by " + job.By, wake: newSignal()}
-	s.retry.Run, p.Waiting = s.wake.raise, ""
+	s := &jobStep{Job: job, Progress: p, engine: e, detail: "by " + job.By, wake: wake.New()}
+	s.retry.Run, p.Waiting = s.wake.Raise, ""
 	job.Filter.Thorough = !job.DryRun && job.Action != handOver // a dry run would count twice, and a handover comes again
 	if job.Action == Move {
 		if s.route, err = e.ResolveTarget(job.To, false); err != nil {
@@ -104,7 +105,7 @@ func (s *jobStep) take(ctx context.Context, picked []Found) (used int) {
 				shelf.point.outbound.Sender.Interrupt() // the receiver may hold the lane for a message that has now gone
 			}
 		})
-		if used == len(picked) || Wait(ctx, s.wake) != nil {
+		if used == len(picked) || wake.Wait(ctx, s.wake) != nil {
 			return used
 		}
 	}

@@ -1,4 +1,5 @@
-package engine
+// Package redial has what the doors share about connecting again and again.
+package redial
 
 import (
 	"context"
@@ -12,16 +13,16 @@ import (
 const (
 	minBackoff = 20 * time.Millisecond
 	maxBackoff = 5 * time.Second
-	// DialTimeout bounds one attempt to connect, with its handshake.
-	DialTimeout = 10 * time.Second
+	// Timeout bounds one attempt to connect, with its handshake.
+	Timeout = 10 * time.Second
 )
 
 // Pause waits for about the given time between two attempts to connect, unless interrupted, and returns the next and
-// longer one. The first may be 0. It must be called outside Do.
-func (e *Engine) Pause(ctx context.Context, backoff time.Duration, interrupt <-chan struct{}) time.Duration {
+// longer one. The first may be 0.
+func Pause(ctx context.Context, backoff time.Duration, random uint64, interrupt <-chan struct{}) time.Duration {
 	backoff = max(backoff, minBackoff)
 	select {
-	case <-time.After(backoff - time.Duration(e.Random()%uint64(backoff/4))):
+	case <-time.After(backoff - time.Duration(random%uint64(backoff/4))):
 	case <-interrupt:
 	case <-ctx.Done():
 	}

@@ -164,7 +164,7 @@ func (a *arrivals) Obstacle(item *stream.Item, retry *list.Task) stream.Obstacle
 		return stream.Obstacle{Reason: a.wait}
 	case e.set.DiskLow():
 		e.set.Room(&e.unlimited, 0, retry)
-		return e.diskNearlyFull()
+		return e.diskObstacle()
 	case item.Message.Origin.Mapped && !e.origins.admits(a.space(), &item.Message):
 		e.After(time.Minute, func() { e.set.Schedule(retry) })
 		return obstaclef(Held, "%s already remembers %d origins of publications", e.name, MaxOrigins)
@@ -193,10 +193,6 @@ func (a *arrivals) Obstacle(item *stream.Item, retry *list.Task) stream.Obstacle
 	default:
 		return obstaclef(TargetFull, "the transmitter queue for %s is full on %s", a.route.NextHop, e.name)
 	}
-}
-
-func (e *Engine) diskNearlyFull() stream.Obstacle {
-	return obstaclef(DiskLow, "the disk of %s is nearly full", e.name)
 }
 
 // Place implements stream.Sink.

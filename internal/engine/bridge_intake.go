@@ -10,6 +10,7 @@ import (
 	"busway/internal/message"
 	"busway/internal/stream"
 	"busway/internal/topology"
+	"busway/internal/wake"
 )
 
 // An Intake gathers what arrives over a bridged link, and places it a batch at a time, as any link's arrivals are
@@ -26,13 +27,13 @@ type Intake struct {
 
 	matchedBy *topology.Bus
 	retry     list.Task
-	retried   signal
+	retried   wake.Signal
 }
 
 // NewIntake returns an empty intake, which must be closed. It may be called anywhere.
 func (g *Gateway) NewIntake() *Intake {
-	in := &Intake{gateway: g, from: Source{Bus: g.bus}, sinks: map[stream.Lane]*arrivals{}, retried: newSignal()}
-	in.retry.Run = in.retried.raise
+	in := &Intake{gateway: g, from: Source{Bus: g.bus}, sinks: map[stream.Lane]*arrivals{}, retried: wake.New()}
+	in.retry.Run = in.retried.Raise
 	return in
 }
 
@@ -54,7 +55,7 @@ func (in *Intake) Add(ctx context.Context, to topology.Address, m message.Messag
 	for chunk := range slices.Chunk(rest, message.ChunkSize) {
 		err := in.when(ctx, func() stream.Obstacle {
 			if e.set.Room(&e.unlimited, 0, &in.retry) == 0 {
-				return e.diskNearlyFull()
+				return e.diskObstacle()
 			}
 			e.set.StageChunk(tail, chunk)
 			return stream.Obstacle{}
@@ -90,7 +91,7 @@ func (in *Intake) Commit(ctx context.Context, also func()) error {
 	if err != nil {
 		return err
 	}
-	return Wait(ctx, synced)
+	return wake.Wait(ctx, synced)
 }
 
 // PlaceSome waits until there is room for the first message, and places as many as there is room for. The others stay
@@ -172,7 +173,7 @@ func (in *Intake) when(ctx context.Context, try func() stream.Obstacle) error {
 		if !waited && in.OnWait != nil {
 			in.OnWait()
 		}
-		_ = Wait(ctx, in.retried) // the next turn looks at ctx
+		_ = wake.Wait(ctx, in.retried) // the next turn looks at ctx
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"busway/internal/selector"
 	"busway/internal/stream"
 	"busway/internal/topology"
+	"busway/internal/wake"
 )
 
 const (
@@ -212,15 +213,15 @@ type survey struct {
 	skips   bool
 	lot     []Found
 	paged   list.Task
-	wake    signal
+	wake    wake.Signal
 }
 
 // Survey is one step of a walk through the messages of a point, or of all points if that is "". It calls visit with
 // those that the filter picks, which are valid during the call, and goes on if visit has used them all. It returns
 // where to go on from. It must be called outside Do.
 func (e *Engine) Survey(ctx context.Context, pointID string, f Filter, from Bookmark, visit func([]Found) (used int)) (Bookmark, error) {
-	s := &survey{engine: e, filter: &f, at: from, wake: newSignal()}
-	s.paged.Run = s.wake.raise
+	s := &survey{engine: e, filter: &f, at: from, wake: wake.New()}
+	s.paged.Run = s.wake.Raise
 	defer e.Do(s.paged.Cancel)
 	var err error
 	if e.Do(func() { err = s.open(pointID) }); err != nil {

@@ -78,7 +78,7 @@ type storedSubscription struct {
 	Space string `json:"space"`
 	Topic string `json:"topic"`
 
-	// Ancestors are the IDs that it had on the engines that it has moved from. moving.go explains the rest.
+	// Ancestors are the IDs that it had on the engines that it has moved from. topic_moving.go explains the rest.
 	Ancestors []uint64   `json:"ancestors,omitempty"`
 	MovedTo   *addressee `json:"moved_to,omitempty"`
 	Adopted   bool       `json:"adopted,omitempty"`
