@@ -130,7 +130,7 @@ func (c *checker) checkOnce(m *sent, sink string, deliveries []*Delivery) {
 		if d.outcome == Released || d.outcome == Rejected {
 			unexplained--
 		}
-		if consumed != nil && (d.hasConsumed() || d.Attachment == consumed.Attachment || consumed.certain != 0 && d.Attachment.at >= consumed.certain) {
+		if consumed != nil && (d.hasConsumed() && !c.mayBeUndone(d) || d.Attachment == consumed.Attachment || consumed.certain != 0 && d.Attachment.at >= consumed.certain) {
 			rule := Duplicated
 			if consumed.transaction != nil && consumed.certain == 0 {
 				rule = Torn
@@ -138,7 +138,7 @@ func (c *checker) checkOnce(m *sent, sink string, deliveries []*Delivery) {
 			c.report(rule, m.Name, "comes from %s to %s, though %s has consumed it", sink, d.Attachment.Name, consumed.Attachment.Name)
 			return
 		}
-		if d.hasConsumed() {
+		if d.hasConsumed() && !c.mayBeUndone(d) {
 			consumed = d
 		}
 	}

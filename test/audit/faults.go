@@ -86,3 +86,11 @@ func (h *History) mayBeReplayed(m *sent) bool {
 func (h *History) mayComeLate(m *sent, sink string) bool {
 	return m.SeveralPaths && (h.mayBeLost(m) || slices.Contains(m.Maybe, sink))
 }
+
+// mayBeUndone reports whether a restored store may have forgotten the commit that consumed a delivery, before the message's
+// own engine heard of it.
+func (h *History) mayBeUndone(d *Delivery) bool {
+	return d.transaction != nil && slices.ContainsFunc(h.faults, func(f fault) bool {
+		return f.restored && f.engine == d.transaction.Engine && f.at > d.at
+	})
+}

@@ -5,6 +5,9 @@ import "slices"
 // A Transaction is sends and receipts that happen together or not at all. If its answer may be lost, one of its sends
 // must be assured-persistent and owed to a sink: whether that arrives then tells what became of it.
 type Transaction struct {
+	// Engine is the one that decides it.
+	Engine string
+
 	history  *History
 	name     string
 	sends    []*sent

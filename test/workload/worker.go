@@ -44,6 +44,7 @@ func (w *worker) transact(ctx context.Context, conn *sim.Worker, attachment *aud
 	w.transactions++
 	name := fmt.Sprint(w.name, "-", w.transactions)
 	t := w.History.Begin(name)
+	t.Engine = w.engine.Name
 	if err := w.receive(ctx, conn, t, attachment); err != nil {
 		return err
 	}
