@@ -58,6 +58,8 @@ func (c *Conn) giveUp(format string) {
 // discardInput reads until the socket ends. Closing it with input unread would
 // reset it, and the peer might never see our close frame.
 func (c *Conn) discardInput() error {
+	c.in.charge.Set(0)
+	c.in.charge.Account = nil // one that has been evicted would be refused even a small buffer
 	for c.in.buf = nil; ; {
 		c.in.r, c.in.w = 0, 0
 		if err := c.in.fill(0, time.Time{}); err != nil {

@@ -94,7 +94,7 @@ type connection struct {
 	waiting   int // messages that wait for room
 	refusals  int // that have yet to be sent
 	consumers int
-	stalled   atomic.Bool // it has messages that wait for room, and no consumer
+	stalled   atomic.Bool // it has more than a few messages that wait for room, and no consumer
 
 	draining                 bool // the engine is, as of the last visit
 	drainingSince, lastHeard int64

@@ -19,6 +19,9 @@ const (
 	waitingCost = sendCost + 512
 )
 
+// fewWaiting is how many bytes of messages may wait for room without ever holding up the rest of their connection.
+const fewWaiting = 256 << 10
+
 // recharge brings the connection's account up to date. Links and the contents of transactions have their own charges.
 func (c *connection) recharge() {
 	if c.charge.Account.Tight() {
@@ -27,7 +30,7 @@ func (c *connection) recharge() {
 	c.charge.Set(c.buffered + c.waiting*waitingCost + c.refusals*refusalCost + c.unsettled*unsettledCost + len(c.transactions)*transactionCost +
 		cap(c.sends)*sendCost + cap(c.settlements)*settlementCost + cap(c.promises)*promiseCost + cap(c.scratch))
 	// One that consumes is always read: what it has to say may be what makes the room.
-	c.stalled.Store(c.waiting > 0 && c.consumers == 0)
+	c.stalled.Store(c.waiting > 0 && c.consumers == 0 && c.buffered+c.waiting*waitingCost > fewWaiting)
 }
 
 func dropIfEmpty[T any](s []T) []T {

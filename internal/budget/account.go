@@ -21,6 +21,7 @@ type Account struct {
 	pool    *Pool
 	onEvict func(error)
 	held    atomic.Int64
+	ofMany  atomic.Bool
 
 	mu      sync.Mutex
 	evicted error
@@ -99,19 +100,40 @@ func (a *Account) evict(why error) {
 // Tight reports whether the pool is so full that buffers should be small, and not be kept.
 func (a *Account) Tight() bool { return a != nil && a.pool.used.Load() > a.pool.tightAt() }
 
-// Short reports whether the pool is tight and the account has more than its share, so that its work should wait.
-func (a *Account) Short() bool { return a.Tight() && a.held.Load() > max(a.pool.share(), minShare) }
+// StandForMany is for another engine's connection, which has all of that engine's consumers. Its share is then a quarter of
+// the pool, and only what it holds beyond that counts towards its eviction.
+func (a *Account) StandForMany() {
+	if a != nil {
+		a.ofMany.Store(true)
+	}
+}
 
-// Afford returns an error if the account should be refused so many more bytes.
-func (a *Account) Afford(bytes int) error {
+// counted is what the account holds, as it is compared with others.
+func (a *Account) counted() int64 {
+	if a.ofMany.Load() {
+		return a.held.Load() - a.pool.limit.Load()/4
+	}
+	return a.held.Load()
+}
+
+// Short reports whether the pool is tight and the account has more than its share, so that its work should go slowly.
+func (a *Account) Short() bool { return a.Tight() && a.counted() > max(a.pool.share(), minShare) }
+
+// Affords reports whether the account may have so many more bytes.
+func (a *Account) Affords(bytes int) bool {
 	if a == nil {
+		return true
+	}
+	p := a.pool
+	return p.used.Load()+int64(bytes) <= p.tightAt() || a.counted()+int64(bytes) <= max(p.share(), min(modest, p.limit.Load()/16))
+}
+
+// Afford is Affords, with the reason for a refusal.
+func (a *Account) Afford(bytes int) error {
+	if a.Affords(bytes) {
 		return nil
 	}
-	p, held := a.pool, a.held.Load()
-	if p.used.Load()+int64(bytes) <= p.tightAt() || held+int64(bytes) <= max(p.share(), min(modest, p.limit.Load()/16)) {
-		return nil
-	}
-	return p.exhausted("this connection holds %s, and needs %s more", size(held), size(int64(bytes)))
+	return a.pool.exhausted("this connection holds %s, and needs %s more", size(a.held.Load()), size(int64(bytes)))
 }
 
 // Welcome returns an error if a new account is one too many, and would leave the connections too little to work with.

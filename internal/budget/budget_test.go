@@ -91,3 +91,16 @@ func TestTheDefaultHasRoomForTenThousandIdleConnections(t *testing.T) {
 		t.Errorf("%d connections were welcome", welcomed)
 	}
 }
+
+func TestAnotherEnginesAccountHasAQuarterOfThePool(t *testing.T) {
+	var pool budget.Pool
+	pool.SetLimit(64 * mib)
+	for range 20 {
+		pool.Open(nil).Add(2 * mib)
+	}
+	application, engine := pool.Open(nil), pool.Open(nil)
+	engine.StandForMany()
+	if application.Affords(16*mib) || !engine.Affords(16*mib) || engine.Affords(20*mib) {
+		t.Error("in a tight pool, only the engine should afford a quarter, and no more")
+	}
+}

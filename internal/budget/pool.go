@@ -76,7 +76,7 @@ func (p *Pool) evictLargest() {
 	p.mu.Lock()
 	holders := make([]holder, 0, len(p.accounts))
 	for a := range p.accounts {
-		holders = append(holders, holder{a, a.held.Load()})
+		holders = append(holders, holder{a, a.counted()})
 	}
 	p.mu.Unlock()
 	slices.SortFunc(holders, func(a, b holder) int { return cmp.Compare(b.bytes, a.bytes) })
@@ -85,7 +85,7 @@ func (p *Pool) evictLargest() {
 		if p.used.Load()-p.leaving.Load() <= p.limit.Load()/32*31 {
 			break
 		}
-		h.evict(p.exhausted("this connection held the most, %s", size(h.bytes)))
+		h.evict(p.exhausted("this connection held the most, %s", size(h.held.Load())))
 	}
 	p.evicting.Store(false)
 	p.add(0)

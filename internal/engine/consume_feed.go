@@ -97,6 +97,7 @@ type localFeed struct {
 	consumer     *point.Consumer // nil if it was refused, or has been closed
 	subscription *subscription
 	resumed      bool
+	refusal      error        // by a queue
 	changed      store.Commit // the last with a settlement of its own
 }
 
@@ -107,7 +108,8 @@ func (e *Engine) openHere(r *Request, wake func(), ready func(remote.Spec, error
 		if err == nil {
 			err = f.consume(q, r, r.selector, wake)
 		}
-		ready(r.Spec, exclusive(r.Route.Destination, err))
+		f.refusal = exclusive(r.Route.Destination, err)
+		ready(r.Spec, f.refusal)
 		return f
 	}
 	s, err := e.subscribe(r)
@@ -188,7 +190,7 @@ func (f *localFeed) Claim(ticket any, t *Transaction) {
 
 func (f *localFeed) Flush(done func(error)) { f.engine.afterCommit(f.changed, func() { done(nil) }) }
 
-func (f *localFeed) Err() error { return nil }
+func (f *localFeed) Err() error { return f.refusal }
 
 func (f *localFeed) Close(how point.Leaving, unsubscribe bool, done func(error)) {
 	e, s := f.engine, f.subscription

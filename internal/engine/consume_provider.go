@@ -164,7 +164,7 @@ func (p *Provider) open(n *remote.Note) error {
 	if len(p.consumers) >= MaxRemoteConsumers {
 		err = fmt.Errorf("%w: %s already serves %d consumers on %s", ErrLimit, p.engine.Self.Name, MaxRemoteConsumers, p.client)
 	}
-	c := &servedConsumer{provider: p, id: n.Consumer, tickets: map[uint64]any{}, charge: budget.Charge{Account: p.Account}}
+	c := &servedConsumer{provider: p, id: n.Consumer, window: minFeedWindow, tickets: map[uint64]any{}, charge: budget.Charge{Account: p.Account}}
 	if err == nil {
 		if r.Account, err = p.Account, c.charge.Take(servedCost+r.Size()); err != nil {
 			err = fmt.Errorf("%w on %s: %w", ErrLimit, p.engine.Self.Name, err)

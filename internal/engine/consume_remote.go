@@ -14,8 +14,12 @@ import (
 	"busway/internal/topology"
 )
 
-// feedWindow is how many bytes an owner sends a remote consumer ahead of what its application has taken.
-const feedWindow = 4 << 20
+// A remote consumer's window is how many bytes its owner sends ahead of what its application has taken. It grows by what
+// is taken, and shrinks by that while memory is tight.
+const (
+	minFeedWindow = 256 << 10
+	maxFeedWindow = 4 << 20
+)
 
 const reopenAfter = 250 * time.Millisecond
 
@@ -45,6 +49,7 @@ type remoteFeed struct {
 	// rewind is the number of a drain with no credit, under way since a delivery was given back. Until it ends, so is
 	// each one that arrives: it would pass the first.
 	rewind  uint64
+	window  int64
 	read    int64 // bytes that the owner has not been told of
 	partial *point.Delivery
 	staged  message.Tail
@@ -65,6 +70,7 @@ func (r *Requester) open(request *Request, wake func(), ready func(remote.Spec, 
 }
 
 func (f *remoteFeed) start() {
+	f.window = minFeedWindow
 	f.requester.ask(remote.Note{Kind: remote.Open, Consumer: f.id, Detail: remote.Detail(f.request.Spec)}, func(reply remote.Reply, err error) {
 		switch route := &f.request.Route; {
 		case f.requester.wake == nil:
@@ -85,6 +91,7 @@ func (f *remoteFeed) awaitOwnersReload() {
 	f.doWithoutOwner()
 	r.engine.After(reopenAfter, func() {
 		if r.connected(connection) && r.feeds[f.id] == f {
+			f.tell(remote.Note{Kind: remote.Close}) // the owner may have kept the refused one
 			f.stop()
 			f.start()
 		}
@@ -194,10 +201,15 @@ func (f *remoteFeed) dropBuffer(keep int) {
 }
 
 func (f *remoteFeed) noteRead(bytes int64) {
-	if f.read += bytes; f.read >= feedWindow/4 {
-		f.tell(remote.Note{Kind: remote.Read, Count: uint64(f.read)})
-		f.read = 0
+	if f.read += bytes; f.read < f.window/4 {
+		return
 	}
+	window := min(f.window+f.read, maxFeedWindow)
+	if f.charge.Account.Tight() {
+		window = max(f.window-f.read, minFeedWindow)
+	}
+	f.tell(remote.Note{Kind: remote.Read, Count: uint64(f.read + window - f.window)})
+	f.read, f.window = 0, window
 }
 
 func (f *remoteFeed) handle(n *remote.Note) error {

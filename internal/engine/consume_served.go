@@ -22,7 +22,7 @@ type servedConsumer struct {
 	charge   budget.Charge
 
 	collected uint64 // deliveries, in all
-	unread    int64  // bytes that the other engine has, and its application has not taken
+	window    int64  // bytes that may still be sent
 	drain     uint64 // the number of the last drain
 	drained   bool
 
@@ -50,7 +50,7 @@ func (c *servedConsumer) handle(n *remote.Note) {
 			c.offer()
 		}
 	case remote.Read:
-		c.unread -= int64(min(n.Count, uint64(c.unread)))
+		c.window = min(c.window+int64(min(n.Count, math.MaxInt32)), maxFeedWindow)
 		c.offer()
 	case remote.Settle:
 		c.feed.Settle(c.tickets[n.Delivery], point.Outcome{Verdict: point.Verdict(n.Count), NotHere: n.Flag, Why: string(n.Detail)})
@@ -85,7 +85,7 @@ func (c *servedConsumer) close(how point.Leaving, unsubscribe bool, done func(er
 // transfer point into what was collected.
 func (c *servedConsumer) take(notes []remote.Note, room int) (_ []remote.Note, left int) {
 	p := c.provider
-	if c.sent == len(c.deliveries) && c.unread < feedWindow {
+	if c.sent == len(c.deliveries) && c.window > 0 {
 		var drained bool
 		clear(c.deliveries)
 		c.deliveries, drained = c.feed.Collect(c.deliveries[:0])
@@ -124,6 +124,6 @@ func (c *servedConsumer) deliver(d *point.Delivery) remote.Note {
 		p.deliveries++
 		n.Delivery, c.tickets[p.deliveries] = p.deliveries, d.Ticket
 	}
-	c.unread += d.Message.Size()
+	c.window -= d.Message.Size()
 	return n
 }

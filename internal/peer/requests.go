@@ -40,6 +40,7 @@ func (c *connection) provide(ch *channel) endpoint {
 	e.Do(func() {
 		if c.sameBus() {
 			provider = e.Provide(c.remote.Engine, ch.wake)
+			c.Account().StandForMany()
 		} else {
 			provider = e.ProvideLink(c.remote.Bus, ch.wake)
 		}

@@ -24,7 +24,7 @@ const (
 	HeldCost = 384
 	// DeliveryCost is what a place in a slice of deliveries takes.
 	DeliveryCost = int(unsafe.Sizeof(Delivery{}))
-	// minUnsettled takes the place of MaxUnsettled while the consumer's account is short.
+	// minUnsettled takes the place of MaxUnsettled while the consumer's account affords no more.
 	minUnsettled = 100
 	// shortRetry is how often such a consumer looks whether it still is.
 	shortRetry = time.Second
@@ -181,7 +181,7 @@ func (c *Consumer) hungry() bool {
 
 // sated reports whether the consumer must settle a message before it gets another.
 func (c *Consumer) sated() bool {
-	return len(c.held) >= MaxUnsettled || len(c.held) >= minUnsettled && c.Charge.Account.Short()
+	return len(c.held) >= MaxUnsettled || len(c.held) >= minUnsettled && !c.Charge.Account.Affords(HeldCost)
 }
 
 func (c *Consumer) recharge() {

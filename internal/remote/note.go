@@ -16,7 +16,7 @@ type Kind uint8
 const (
 	Open         Kind = iota // Consumer starts, with a Spec
 	Credit                   // Consumer may have Count deliveries in all; with Flag it drains, and Delivery numbers the drain
-	Read                     // the application has taken Count more bytes of Consumer's
+	Read                     // Consumer may be sent Count more bytes
 	Settle                   // Consumer's Delivery has the verdict Count; Flag is NotHere, and Detail is why
 	Claim                    // Consumer's Delivery now belongs to a transaction
 	Unclaim                  // the claimed Delivery goes back; with Flag, as a failure

@@ -234,7 +234,7 @@ func TestTheLargestConnectionIsEvictedAndItsMessagesComeBack(t *testing.T) {
 		modest := a.Connect().Producer("spare")
 		w.Engine("B").Send("far", sent...)
 		deaf := connectRaw(t, a, "deaf")
-		for range 4 {
+		for range 40 {
 			deaf.Consumer(wire.Source{Address: "far"}, math.MaxInt32)
 		}
 		deaf.Flush()
@@ -255,12 +255,19 @@ func TestProducersForAFullQueueWaitInTheirSocketsWhenMemoryIsTight(t *testing.T)
 			clients[n].Producer("q")
 			clients[n].credited(1)
 		}
+		bystander := a.Connect()
+		early := bystander.Producer("q")
+		w.Settle()
 		for _, c := range clients {
 			go func() { done <- c.SendAll(c.ctx, nil, count, func(int) []byte { return m }) }()
 		}
 		w.Settle()
 		equal(t, "depth", a.Point(engine.QueuePoint, "q").Depth, 50)
-		equal(t, "messages", len(a.Take("q")), producers*count)
+		_, err := early.Link.SendWithReceipt(t.Context(), sim.Message("waits"), nil)
+		noError(t, err)
+		w.Settle()
+		bystander.Producer("spare").Send(sim.Message("passes"))
+		equal(t, "messages", len(a.Take("q")), producers*count+1)
 		for range producers {
 			equal(t, "confirmed", (<-done).Accepted, count)
 		}

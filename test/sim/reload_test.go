@@ -215,16 +215,18 @@ func TestAConsumerWaitsForAnOwnerWhoseFileIsBehind(t *testing.T) {
 bus: X
 engines: {A: {address: 127.0.0.1:1}, B: {address: 127.0.0.1:2}}
 clusters: {both: [A, B]}
-queues: {q: {member: A}}
+queues: {q: {member: A}, other: {member: B}}
 `
 	for _, member := range []string{"B", "both"} {
 		t.Run(member, func(t *testing.T) {
 			sim.Run(t, before, func(t *testing.T, w *sim.World) {
-				a, b, after := w.Engine("A"), w.Engine("B"), edit(before, "member: A", "member: "+member)
+				a, b, after := w.Engine("A"), w.Engine("B"), edit(before, "q: {member: A}", "q: {member: "+member+"}")
 				a.Reconfigure(after)
 				w.Settle()
-				consumer := a.Connect().Consumer("q", 10)
-				w.Settle()
+				consumer, bystander := a.Connect().Consumer("q", 10), a.Connect().Consumer("other", 10)
+				b.Send("other", sim.Message("held"))
+				bystander.Next()
+				equal(t, "a bystander's message comes again", bystander.Poll(10*time.Second) != nil, false)
 				w.Reload("B", after)
 				w.Settle()
 				equal(t, "consumers on B", b.Point(engine.QueuePoint, "q").Consumers, 1)
