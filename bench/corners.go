@@ -46,9 +46,9 @@ var corners = []corner{
 
 // studyCorners does each piece of work on a new engine, at two sizes.
 func studyCorners(ctx context.Context, l *lab, p plan) (string, error) {
-	lines := [][]string{{"work", grouped(float64(p.depth / 10)), grouped(float64(p.depth)), "ratio", "peak memory"}}
+	lines := [][]string{{"work", grouped(float64(p.depth / 10)), grouped(float64(p.depth)), "ratio", "of the engine's CPU time", "peak memory"}}
 	for _, c := range corners {
-		var took [2]time.Duration
+		var took, cpu [2]time.Duration
 		var memory string
 		for i, count := range []int{p.depth / 10, p.depth} {
 			s, err := siteOf(ctx, l, "corner", cornersFile)
@@ -59,14 +59,15 @@ func studyCorners(ctx context.Context, l *lab, p plan) (string, error) {
 				return "", err
 			}
 			r := &cornerRun{site: s, ctx: ctx, count: count, began: time.Now()}
-			err = c.run(r)
+			cpu[i], err = s.cpuDuring([]string{"A"}, func() error { return c.run(r) })
 			took[i], memory = time.Since(r.began), s.running["A"].peakMemory()
 			if s.remove(); err != nil {
 				return "", fmt.Errorf("%s: %w", c.title, err)
 			}
 		}
 		seconds := func(d time.Duration) string { return fmt.Sprintf("%.2f s", d.Seconds()) }
-		lines = append(lines, []string{c.title, seconds(took[0]), seconds(took[1]), fmt.Sprintf("%.1f", took[1].Seconds()/took[0].Seconds()), memory})
+		ratio := func(d [2]time.Duration) string { return fmt.Sprintf("%.1f", d[1].Seconds()/d[0].Seconds()) }
+		lines = append(lines, []string{c.title, seconds(took[0]), seconds(took[1]), ratio(took), ratio(cpu), memory})
 		log.Print(lines[len(lines)-1])
 	}
 	return table(lines), nil
@@ -81,9 +82,11 @@ func selectInTurn(r *cornerRun) error {
 }
 
 // lead is long enough to send all the messages in.
-func (r *cornerRun) lead() time.Duration { return time.Duration(r.count) * 8 * time.Microsecond }
+func (r *cornerRun) lead() time.Duration {
+	return 1500*time.Millisecond + time.Duration(r.count)*6*time.Microsecond
+}
 
-// sleepUntil waits for a time, which does not count.
+// sleepUntil waits for a time, which counts only towards the engine's CPU time.
 func (r *cornerRun) sleepUntil(t time.Time) error {
 	wait := max(time.Until(t), 0)
 	r.began = r.began.Add(wait)

@@ -79,13 +79,13 @@ var scenes = map[string]struct {
 	"a restored queue repeats": {"", func(s *scene) {
 		s.confirmed(assured, "1")
 		s.consume("1", false)
-		s.Restored("B", "")
+		s.Restored("B", "", time.Time{})
 		s.consume("1", false)
 	}},
 	"a restored sender may not": {audit.Duplicated, func(s *scene) {
 		s.confirmed(assured, "1")
 		s.consume("1", false)
-		s.Restored("A", "")
+		s.Restored("A", "", time.Time{})
 		s.consume("1", false)
 	}},
 

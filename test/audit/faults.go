@@ -12,6 +12,7 @@ type fault struct {
 
 	unsynced        time.Time // a crash: what was confirmed early since then may be lost
 	wiped, restored bool
+	copied          time.Time // before which a restored store was not copied
 }
 
 // Restarted records that an engine which was stopped cleanly is about to start.
@@ -30,9 +31,9 @@ func (h *History) Wiped(engine string) {
 	h.fault(fault{engine: engine, wiped: true}, "starts with an empty store")
 }
 
-// Restored records that an engine is about to start with an earlier copy of its store.
-func (h *History) Restored(engine, from string) {
-	h.fault(fault{engine: engine, restored: true}, "starts from "+from)
+// Restored records that an engine is about to start with a copy of its store that was begun at the given time.
+func (h *History) Restored(engine, from string, copied time.Time) {
+	h.fault(fault{engine: engine, restored: true, copied: copied}, "starts from "+from)
 }
 
 func (h *History) fault(f fault, text string) {
@@ -55,12 +56,21 @@ func (h *History) mayBeLost(m *sent) bool {
 			return false
 		case m.at > f.at:
 			return f.lostHistory() && m.Published && m.at < h.healed
+		case h.copyHolds(&f, m):
+			return false
 		case f.lostHistory() || m.Level == NonPersistent:
 			return true
 		}
 		return m.Level == ReliablePersistent && m.transaction == nil && f.engine == m.Keepers[0] &&
 			!f.unsynced.IsZero() && (m.confirmed == 0 || !h.timeOf(m.confirmed).Before(f.unsynced))
 	})
+}
+
+// copyHolds reports whether an engine had confirmed a message before its store was copied, and cannot have got it back since.
+func (h *History) copyHolds(f *fault, m *sent) bool {
+	others := slices.DeleteFunc(slices.Clone(m.Keepers), func(engine string) bool { return engine == f.engine })
+	return f.restored && m.Level == AssuredPersistent && m.confirmed != 0 && h.timeOf(m.confirmed).Before(f.copied) &&
+		m.Keepers[0] == f.engine && (len(others) == 0 || len(others) == len(m.Keepers)-1)
 }
 
 // mayBeReplayed reports whether they allow a message to come twice, or out of turn.
@@ -91,6 +101,6 @@ func (h *History) mayComeLate(m *sent, sink string) bool {
 // own engine heard of it.
 func (h *History) mayBeUndone(d *Delivery) bool {
 	return d.transaction != nil && slices.ContainsFunc(h.faults, func(f fault) bool {
-		return f.restored && f.engine == d.transaction.Engine && f.at > d.at
+		return f.restored && f.engine == d.transaction.Engine && f.at > d.at && (d.certain == 0 || !h.timeOf(d.certain).Before(f.copied))
 	})
 }

@@ -214,10 +214,10 @@ func (r *run) restore() bool {
 		return r.restoreBackup()
 	}
 	return r.replaceDisk("a snapshot of its disk", func(m *machine) func() {
-		image := m.Disk.Snapshot()
+		copied, image := time.Now(), m.Disk.Snapshot()
 		return func() {
 			m.Disk.Restore(image)
-			r.startLater(m, func() { r.history.Restored(m.Name, "the snapshot") })
+			r.startLater(m, func() { r.history.Restored(m.Name, "the snapshot", copied) })
 		}
 	})
 }
@@ -227,13 +227,13 @@ func (r *run) restoreBackup() bool {
 		if !m.stalledSince.IsZero() {
 			return nil // nothing would repair it meanwhile
 		}
-		dir := fmt.Sprint("/backup-", r.random.Uint32())
+		copied, dir := time.Now(), fmt.Sprint("/backup-", r.random.Uint32())
 		report, _ := m.Admin().Backup(r.t.Context(), api.Backup{Dir: dir}) // other engines may be down
 		for _, e := range report.Engines {
 			if e.Name == m.Name && e.Error == "" && len(e.Lines) > 0 {
 				return func() {
 					m.Data = dir
-					r.startLater(m, func() { r.history.Restored(m.Name, "the backup") })
+					r.startLater(m, func() { r.history.Restored(m.Name, "the backup", copied) })
 				}
 			}
 		}

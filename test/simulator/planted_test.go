@@ -57,6 +57,8 @@ var bugs = []bug{
 	{"a sender does not notice lost history", one("stream/outlet.go", "lost := s.identity != 0 &&", "lost := !BUG && s.identity != 0 &&")},
 	{"a restored store uses its labels again", one("engine/open.go", "e.runs = e.runs.Start(cfg.Random(), e.set.LastSeq()+1, lowest)",
 		"if !BUG || len(e.runs) == 0 { e.runs = e.runs.Start(cfg.Random(), e.set.LastSeq()+1, lowest) }")},
+	{"a backup lacks its messages", one("engine/operate_backup.go", "b.Set(store.Backup.Key(\"\"), []byte{1}, nil)",
+		"b.Set(store.Backup.Key(\"\"), []byte{1}, nil)\nif BUG { b.DeleteRange(store.Lists.Bounds()); b.DeleteRange(store.Pins.Bounds()) }")},
 	{"a message that was sent is diverted to another point", one("stream/divert.go", "if e.Seq > max(l.list.Exposed(), l.doubt) {", "if BUG || e.Seq > max(l.list.Exposed(), l.doubt) {")},
 	{"a crash does not mark redeliveries", one("point/consumer.go", "e.Seq <= e.List().Recovered()", "!BUG && e.Seq <= e.List().Recovered()")},
 	{"a mediation passes its lot on backwards", one("engine/send_mediator.go", "m.verdicts, m.passed, m.running = m.verdicts[:0], 0, len(m.deliveries) > 0",
