@@ -40,14 +40,15 @@ func drawChart(bars []bar) []byte {
 <text x="8" y="20" font-size="14">Busway's rate beside the fastest peer's (bar), and beside the fastest that syncs, where that is another (dot)</text>
 `, width, height)
 	for ratio := 0.25; ratio <= 16; ratio *= 2 {
-		fmt.Fprintf(&svg, `<path d="M%[1].0f %[2]dV%[3]d" stroke="#ddd"/><text x="%[1].0f" y="%[4]d" text-anchor="middle">%[5]g×</text>`+"\n", x(ratio), top-6, height, top-12, ratio)
+		fmt.Fprintf(&svg, `<path d="M%.0f %dV%d" stroke="#ddd"/>`, x(ratio), top-6, height)
+		fmt.Fprintf(&svg, `<text x="%.0f" y="%d" text-anchor="middle">%g×</text>`+"\n", x(ratio), top-12, ratio)
 	}
 	for i, b := range bars {
 		y, colour := top+line*i+line/2, "#2a7ab0"
 		if b.toFastest < 1 {
 			colour = "#c8553d"
 		}
-		fmt.Fprintf(&svg, `<text x="8" y="%d">%s</text><text x="385" y="%[1]d" text-anchor="end">%.1[3]f×</text>`, y+4, html.EscapeString(b.title), b.toFastest)
+		fmt.Fprintf(&svg, `<text x="8" y="%d">%s</text><text x="385" y="%d" text-anchor="end">%.1f×</text>`, y+4, html.EscapeString(b.title), y+4, b.toFastest)
 		fmt.Fprintf(&svg, `<path d="M%d %dH%.0f" stroke="%s" stroke-width="13"/>`, even, y, x(b.toFastest), colour)
 		if b.toSyncing > 0 {
 			fmt.Fprintf(&svg, `<circle cx="%.0f" cy="%d" r="4"/>`, x(b.toSyncing), y)

@@ -25,8 +25,8 @@ type cornerRun struct {
 }
 
 // send sends the run's messages, each as shape leaves it.
-func (r *cornerRun) send(address string, shape func(m *client.Outgoing, n int)) error {
-	sender, err := client.NewSender(r.ctx, r.address("A"), address, client.SenderOptions{Window: 1000, Timeout: time.Minute})
+func (r *cornerRun) send(shape func(m *client.Outgoing, n int)) error {
+	sender, err := client.NewSender(r.ctx, r.address("A"), localQueue, client.SenderOptions{Window: 1000, Timeout: time.Minute})
 	if err != nil {
 		return err
 	}

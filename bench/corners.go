@@ -26,10 +26,10 @@ type corner struct {
 }
 
 var corners = []corner{
-	{"a backlog, for comparison", func(r *cornerRun) error { return cmp.Or(r.send(localQueue, nil), r.take("", r.count)) }},
+	{"a backlog, for comparison", func(r *cornerRun) error { return cmp.Or(r.send(nil), r.take("", r.count)) }},
 	{"a backlog that ten selectors take in turn", selectInTurn},
 	{"a backlog of ten priorities", func(r *cornerRun) error {
-		return cmp.Or(r.send(localQueue, func(m *client.Outgoing, n int) { m.Priority = new(uint8(n * 7 % 10)) }), r.take("", r.count))
+		return cmp.Or(r.send(func(m *client.Outgoing, n int) { m.Priority = new(uint8(n * 7 % 10)) }), r.take("", r.count))
 	}},
 	{"delayed messages, all due within a second", delayAll},
 	{"messages that expire, ahead of one that does not", expireAll},
@@ -74,7 +74,7 @@ func studyCorners(ctx context.Context, l *lab, p plan) (string, error) {
 }
 
 func selectInTurn(r *cornerRun) error {
-	err := r.send(localQueue, func(m *client.Outgoing, n int) { m.Properties = wire.Map{{Key: "part", Value: int32(n % 10)}} })
+	err := r.send(func(m *client.Outgoing, n int) { m.Properties = wire.Map{{Key: "part", Value: int32(n % 10)}} })
 	for part := 0; part < 10 && err == nil; part++ {
 		err = r.take(fmt.Sprint("part = ", part), r.count/10)
 	}
@@ -95,13 +95,13 @@ func (r *cornerRun) sleepUntil(t time.Time) error {
 
 func delayAll(r *cornerRun) error {
 	due := time.Now().Add(r.lead())
-	err := r.send(localQueue, func(m *client.Outgoing, n int) { m.Due = due.Add(-time.Duration(n*7%1000) * time.Millisecond) })
+	err := r.send(func(m *client.Outgoing, n int) { m.Due = due.Add(-time.Duration(n*7%1000) * time.Millisecond) })
 	return cmp.Or(err, r.sleepUntil(due), r.take("", r.count))
 }
 
 func expireAll(r *cornerRun) error {
 	end := time.Now().Add(r.lead())
-	err := r.send(localQueue, func(m *client.Outgoing, n int) {
+	err := r.send(func(m *client.Outgoing, n int) {
 		if m.TTL = max(time.Until(end), time.Millisecond); n == r.count-1 {
 			m.TTL = 0
 		}
@@ -126,7 +126,7 @@ func passStuckHead(r *cornerRun) error {
 
 func redeliverAll(r *cornerRun) error {
 	conn, err := client.Dial(r.ctx, r.address("A"), client.ConnOptions{})
-	if err := cmp.Or(err, r.send(localQueue, nil)); err != nil {
+	if err := cmp.Or(err, r.send(nil)); err != nil {
 		return err
 	}
 	receiver, err := conn.Receiver(r.ctx, localQueue, client.ReceiverOptions{})

@@ -53,7 +53,7 @@ func TestASlipLeadsToItsFix(t *testing.T) {
 		"send q --file .":       "--file: ",
 		"send q --admin a":      "takes --url",
 		"messages list --url a": "takes --admin",
-		"link stoop Bus2":        `did you mean "stop"?`,
+		"link stoop Bus2":       `did you mean "stop"?`,
 		"messages orders":       "which has delete, list, move, release, show",
 		"start":                 "run",
 	} {
