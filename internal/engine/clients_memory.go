@@ -2,11 +2,13 @@ package engine
 
 import (
 	"fmt"
+	"runtime/debug"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
 	"busway/internal/selector"
+	"busway/internal/topology"
 )
 
 // About how many bytes of memory each of these takes, apart from its messages.
@@ -48,4 +50,16 @@ func (e *Engine) mayKeep(bytes int) error {
 	}
 	e.Budget.SetKept(e.kept() + int64(bytes))
 	return nil
+}
+
+// storeMemory is about how many bytes the embedded store takes under load.
+const storeMemory = 80 << 20
+
+// limitClients gives connections their max-client-memory, or under a memory cap as much of it as fits.
+func (e *Engine) limitClients(self *topology.Engine) {
+	heap := debug.SetMemoryLimit(-1)
+	limit := min(self.MaxClientMemory, max(heap-self.MaxMemory-storeMemory, heap/4))
+	if e.Budget.SetLimit(limit); limit < self.MaxClientMemory {
+		e.Log.Info("max-client-memory is lowered to fit the memory cap", "to", humanize.IBytes(uint64(limit)))
+	}
 }

@@ -33,7 +33,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		wakeTimers:       wake.New(),
 	}
 	e.bus.Store(cfg.Bus)
-	e.Budget.SetLimit(cfg.Self.MaxClientMemory)
+	e.limitClients(cfg.Self)
 	e.journal = store.NewJournal(e.wakeCommitter.Raise)
 	if err := store.Each(ctx, cfg.Store, store.Identity, e.readIdentity); err != nil {
 		return nil, err

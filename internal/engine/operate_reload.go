@@ -12,7 +12,7 @@ import (
 func (e *Engine) Reload(bus *topology.Bus) {
 	old := e.bus.Swap(bus)
 	e.set.SetBudget(bus.Engine(e.Self.Name).MaxMemory)
-	e.Budget.SetLimit(bus.Engine(e.Self.Name).MaxClientMemory)
+	e.limitClients(bus.Engine(e.Self.Name))
 	e.set.History.Configure(bus.History)
 	clear(e.turns)
 	e.meetEngines(false)

@@ -136,7 +136,7 @@ func (s *siege) transact(c *raw.Client, count int) (coordinator uint32, h raw.He
 }
 
 func commitTheMost(s *siege) {
-	c, count := s.connect(), 32<<20/(64<<10)/s.scale
+	c, count := s.connect(), 24<<20/(64<<10)/s.scale
 	coordinator, h := s.transact(c, count)
 	c.Commit(coordinator, h.Transaction)
 	if h = c.Await(s.ctx, func(h raw.Heard) bool { return h.Accepted+h.Refusals > count }); h.Accepted != count+1 {
@@ -210,7 +210,7 @@ func connectTooOften(s *siege) {
 		idle = append(idle, c)
 		c.Consumer(wire.Source{Address: "orders2"}, 1)
 		if h := c.Await(s.ctx, func(h raw.Heard) bool { return h.Attached > 0 }); h.Ended || s.ctx.Err() != nil {
-			if h.Refusal == nil || !strings.Contains(h.Refusal.Description, "takes no more connections") || n < 10_000/s.scale*9/10 {
+			if h.Refusal == nil || !strings.Contains(h.Refusal.Description, "takes no more connections") || n < 8000/s.scale {
 				s.t.Errorf("connection %d has ended with %v", n, h.Refusal)
 			}
 			s.t.Logf("%d connections were let in", n)
