@@ -170,6 +170,8 @@ func (c *checker) checkOrder() {
 		for _, s := range []scope{ofConnection, ofAll} {
 			if ahead := latest[s]; ahead == nil || ahead.at < m.at {
 				latest[s] = m
+			} else if !d.Attachment.strict && c.mayWaitUnseen(m, d) {
+				break
 			} else if s == ofConnection && m.repeated == 0 || m.confirmed != 0 && m.confirmed < ahead.at {
 				c.found = append(c.found, Violation{Disordered, m.Name + " comes from " + d.Sink + " after " + ahead.Name, []string{m.Name, ahead.Name}})
 				break

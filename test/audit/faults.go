@@ -104,3 +104,12 @@ func (h *History) mayBeUndone(d *Delivery) bool {
 		return f.restored && f.engine == d.transaction.Engine && f.at > d.at && (d.certain == 0 || !h.timeOf(d.certain).Before(f.copied))
 	})
 }
+
+// mayWaitUnseen reports whether a message may have been set aside for a consumer that had gone unnoticed, behind a large
+// one that filled its window. It then comes back late, and unmarked since it was never sent.
+func (h *History) mayWaitUnseen(m *sent, d *Delivery) bool {
+	return slices.ContainsFunc(h.deliveries, func(other *Delivery) bool {
+		return other.Sink == d.Sink && other.Marked && other.Attachment == d.Attachment && h.messages[other.Name] != nil &&
+			h.messages[other.Name].Large && h.messages[other.Name].at < m.at
+	})
+}

@@ -35,7 +35,8 @@ type Message struct {
 	Keepers      []string // the engines that may store it, beginning with the one that it is sent to
 	Replayers    []string // those of them that bring it back if their store is restored
 	Published    bool     // it needs subscriptions, which are lost with a store
-	SeveralPaths bool     // lead a publication to one bus
+	Large        bool
+	SeveralPaths bool // lead a publication to one bus
 	Expires      bool
 }
 

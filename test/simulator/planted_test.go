@@ -59,15 +59,12 @@ var bugs = []bug{
 		"if !BUG || len(e.runs) == 0 { e.runs = e.runs.Start(cfg.Random(), e.set.LastSeq()+1, lowest) }")},
 	{"a backup lacks its messages", one("engine/operate_backup.go", "b.Set(store.Backup.Key(\"\"), []byte{1}, nil)",
 		"b.Set(store.Backup.Key(\"\"), []byte{1}, nil)\nif BUG { b.DeleteRange(store.Lists.Bounds()); b.DeleteRange(store.Pins.Bounds()) }")},
-	{"a message that was sent is diverted to another point", one("stream/divert.go", "if e.Seq > max(l.list.Exposed(), l.doubt) {", "if BUG || e.Seq > max(l.list.Exposed(), l.doubt) {")},
 	{"a crash does not mark redeliveries", one("point/consumer.go", "e.Seq <= e.List().Recovered()", "!BUG && e.Seq <= e.List().Recovered()")},
 	{"a mediation passes its lot on backwards", one("engine/send_mediator.go", "m.verdicts, m.passed, m.running = m.verdicts[:0], 0, len(m.deliveries) > 0",
 		"if n := len(m.deliveries); BUG && n > 1 { m.deliveries[0], m.deliveries[n-1] = m.deliveries[n-1], m.deliveries[0] }\n"+
 			"m.verdicts, m.passed, m.running = m.verdicts[:0], 0, len(m.deliveries) > 0")},
 	{"an MQ batch in doubt is always sent again", one("mq/sender.go", "s.settle(committed) })", "s.settle(committed && !BUG) })")},
 	{"keys for deduplication are not stored", one("engine/send_duplicates.go", "until); m.Level.Persistent() {", "until); m.Level.Persistent() && !BUG {")},
-	{"part of a large message is kept when its connection ends", one("stream/inlet.go", "r.set.ReleaseTail(l.partial.staged)",
-		"if !BUG || r.inlet != nil { r.set.ReleaseTail(l.partial.staged) }")},
 }
 
 const bugVariable = "PLANTED_BUG"

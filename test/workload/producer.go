@@ -54,7 +54,7 @@ func (a *author) write(name string) outgoing {
 	m := sim.Message(name, sim.Size(size), sim.Priority(priority))
 	record := audit.Message{Name: name, To: a.address(), Level: levels[a.level], Connection: app.connection(),
 		Series: fmt.Sprint(app.name, app.engine.Name, a.to.address(), priority)}
-	if red {
+	if record.Large = size > 64<<10; red {
 		m.ApplicationProperties = map[string]any{"colour": "red"}
 	}
 	if a.grouped {
