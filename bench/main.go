@@ -76,8 +76,9 @@ func run() (err error) {
 	}
 
 	// The servers are in process groups of their own, so no signal may end this process before it has stopped them.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a write to a server that has been killed raises it too
 	fmt.Printf("Medians of %d rounds of about %s, on %d cores (%s/%s) shared with the load generator.\n",
 		p.rounds, p.duration, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 	bars, err := p.compare(ctx)

@@ -110,6 +110,8 @@ final class Load {
 
     private Void produceByTemplate(int producer) throws Exception {
         JmsTemplate sender = new JmsTemplate(factory);
+        sender.setExplicitQosEnabled(true);
+        sender.setDeliveryMode(deliveryMode);
         connected.await(PATIENCE_MILLIS, TimeUnit.MILLISECONDS);
         for (int i = producer; i < count; i += producers) {
             int number = i;
@@ -137,6 +139,8 @@ final class Load {
                     throw new IllegalStateException("message " + number + " is out of its turn");
                 } else if (message.readBytes(body) != body.length || !Arrays.equals(body, filler)) {
                     throw new IllegalStateException("message " + number + " has changed");
+                } else if (message.getJMSDeliveryMode() != deliveryMode) {
+                    throw new IllegalStateException("message " + number + " has another delivery mode");
                 }
                 if (transaction > 0 && (received % transaction == 0 || received == count)) {
                     session.commit();
