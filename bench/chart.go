@@ -48,7 +48,7 @@ func drawChart(bars []bar) []byte {
 		if b.toFastest < 1 {
 			colour = "#c8553d"
 		}
-		fmt.Fprintf(&svg, `<text x="8" y="%d">%s</text><text x="385" y="%d" text-anchor="end">%.1f×</text>`, y+4, html.EscapeString(b.title), y+4, b.toFastest)
+		fmt.Fprintf(&svg, `<text x="8" y="%d">%s</text><text x="385" y="%d" text-anchor="end">%.2g×</text>`, y+4, html.EscapeString(b.title), y+4, b.toFastest)
 		fmt.Fprintf(&svg, `<path d="M%d %dH%.0f" stroke="%s" stroke-width="13"/>`, even, y, x(b.toFastest), colour)
 		if b.toSyncing > 0 {
 			fmt.Fprintf(&svg, `<circle cx="%.0f" cy="%d" r="4"/>`, x(b.toSyncing), y)
