@@ -50,6 +50,9 @@ func (k pinKey) bytes() []byte {
 
 // addPin pins claims. They may be relied on once the open commit is durable.
 func (e *Engine) addPin(key pinKey, identity uint64, claims []point.Claim) {
+	if len(claims) == 0 {
+		return // no operator could see such a pin, or end it
+	}
 	p := &pin{identity: identity, claims: claims, since: e.Now(), askAt: e.Now() + pinPatience}
 	e.keepPin(key, p)
 	e.savePin(key, p)
