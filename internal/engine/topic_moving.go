@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -94,6 +95,8 @@ func (e *Engine) adopt(record []byte, done func(error)) {
 	s, err := parseSubscription(record)
 	switch {
 	case err != nil:
+	case s.Subscription.Name == "" || len(s.Ancestors) == 0:
+		err = errors.New("a subscription that moves needs a name and an ancestor")
 	case e.subscriptions[s.queueName()] != nil:
 		s = e.subscriptions[s.queueName()]
 	case e.named[s.Subscription] != nil:
