@@ -131,7 +131,7 @@ type neighbour struct {
 	arrived   []stream.Position
 	pins      uint64
 
-	unsure         bool // it has sent junk in place of a transfer
+	unsure         bool // it has sent junk in place of a transfer, or opened a channel that may reach another receiver
 	mayHaveTaken   bool // a message from the queue that keeps some
 	sawKept        bool
 	askedAboutPins bool
@@ -171,7 +171,8 @@ func (n *neighbour) judge() {
 	for _, m := range n.streamed {
 		item := &m.items[0]
 		taken := m.confirmed && item.Label.N > n.floor && !n.unsure && (n.foreign() || !n.mayHaveTaken)
-		if item.Lane.Destination == "plain" && m.id != "" && (counts[m.id] > 1 && item.Lane.Level.Persistent() || counts[m.id] == 0 && taken) {
+		doubled := counts[m.id] > 1 && item.Lane.Level.Persistent() && !n.unsure
+		if item.Lane.Destination == "plain" && m.id != "" && (doubled || counts[m.id] == 0 && taken) {
 			t.Errorf("%s is there %d times", m.id, counts[m.id])
 		}
 	}
