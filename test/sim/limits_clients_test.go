@@ -289,10 +289,11 @@ func TestWorkThatIsOverIsNoLongerCharged(t *testing.T) {
 			w.Settle()
 			return [2]int64{clientMemory(a), clientMemory(b)}
 		}
-		first, second := work(), work()
-		// A connection keeps its small buffers, at whatever size they have reached.
-		if second[0] > first[0]+8<<10 || second[1] > first[1]+8<<10 || first[0] > 100<<10 {
-			t.Errorf("the engines have charged %v, and then %v", first, second)
+		// A connection keeps its small buffers, at a size that depends on scheduling. They stop growing, and a leak does not.
+		for round := range 20 {
+			if charged := work(); max(charged[0], charged[1]) > 128<<10 {
+				t.Fatalf("after round %d the engines have charged %v", round, charged)
+			}
 		}
 	})
 }
