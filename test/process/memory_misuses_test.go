@@ -21,7 +21,7 @@ var misuses = []struct {
 	withOthers       bool // it is also part of the last round
 	fillsConnections bool
 }{
-	{name: "50 large messages", run: sendLargeMessages, withOthers: true},
+	{name: "large messages", run: sendLargeMessages, withOthers: true},
 	{name: "consumers that never read", run: neverRead, withOthers: true},
 	{name: "links that are never read", run: neverReadManyLinks, withOthers: true},
 	{name: "sessions with shut windows", run: shutWindows},
@@ -38,9 +38,10 @@ var misuses = []struct {
 	{name: "durable subscriptions", run: subscribeTooOften},
 }
 
+// sendLargeMessages has fewer senders at a smaller scale, since what each has in flight does not shrink with its message.
 func sendLargeMessages(s *siege) {
-	m := raw.Message("", 100<<20/s.scale/min(s.scale, 8))
-	s.each(50, func(int) {
+	m := raw.Message("", 100<<20/s.scale)
+	s.each(50/min(s.scale, 8), func(int) {
 		c := s.connect()
 		c.Producer("large")
 		// Among the others, one may be the largest when memory runs out.

@@ -75,7 +75,7 @@ func newSiege(t *testing.T) *siege {
 	t.Cleanup(cancel)
 	if s.Rig = rig.New(t, fmt.Sprintf(siegeBus, setting)); *cgroup != "" {
 		s.Launcher = []string{"sh", "-ec", `echo $$ >"$0/cgroup.procs"; exec "$@"`, *cgroup}
-	} else if *fullMemory {
+	} else {
 		s.Launcher = []string{"env", fmt.Sprint("GOMEMLIMIT=", s.cap-server.OutsideHeap)} // as it would find in a cgroup
 	}
 	s.StartAll()
