@@ -13,7 +13,7 @@ import (
 )
 
 func newCheckCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return &cobra.Command{
 		Use:   "check FILE...",
 		Short: "Validate bus files",
 		Long: `Validate bus files without starting anything, and list every mistake with its line.
@@ -43,7 +43,6 @@ it may be on its engine's machine.`,
 			return nil
 		},
 	}
-	return cmd
 }
 
 // checkCertificates says each thing once, though a bus's engines share most of their files.

@@ -40,8 +40,7 @@ manager alias for each queue manager or bus beyond this one. It asks a running e
 	script.Flags().StringVar(&file, "file", "", "read this bus `FILE`, and ask no engine")
 	admin.addFlags(script)
 	offer(script, busFiles, "file")
-	cmd := group("mq", "Set up IBM MQ for a link", "  busway mq script QM1 --file examples/two-mq-networks.yaml | runmqsc QM1", script)
-	return cmd
+	return group("mq", "Set up IBM MQ for a link", "  busway mq script QM1 --file examples/two-mq-networks.yaml | runmqsc QM1", script)
 }
 
 func scriptFromFile(file, foreignBus string) (string, error) {

@@ -16,7 +16,7 @@ import (
 )
 
 func newPasswordCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return &cobra.Command{
 		Use:   "password",
 		Short: "Make the hash of a password, for a bus file's users",
 		Long: `Make the hash of a password, for a bus file's users.
@@ -42,7 +42,6 @@ At a terminal, it asks for the password twice. Otherwise it reads one line from 
 			return writeText(cmd.OutOrStdout(), []byte(hash+"\n"))
 		},
 	}
-	return cmd
 }
 
 func readPassword(cmd *cobra.Command) (string, error) {

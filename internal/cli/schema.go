@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
-
 	"github.com/spf13/cobra"
 
 	"busway/internal/topology"
@@ -19,9 +17,7 @@ For editors that use the YAML language server, start the bus file with:
 		Example: `  busway schema > bus.schema.json`,
 		Args:    argsBetween(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			out := json.NewEncoder(cmd.OutOrStdout())
-			out.SetIndent("", "  ")
-			return out.Encode(topology.JSONSchema())
+			return printJSON(cmd, topology.JSONSchema())
 		},
 	}
 }

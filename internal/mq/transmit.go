@@ -44,7 +44,7 @@ func (s *sender) transmit(c *conn, terms wire.Terms) (err error) {
 	e, t := s.link.Engine, &transmission{sender: s, conn: c, terms: terms, wake: wake.New()}
 	c.timeout = patience(terms)
 	t.putOffHeartbeat()
-	e.Do(func() { t.export = s.link.gateway.Export(func() { t.wake.Raise() }) })
+	e.Do(func() { t.export = s.link.gateway.Export(t.wake.Raise) })
 	defer e.Do(func() {
 		t.export.Close()
 		s.link.gateway.InDoubt = int64(s.memory.doubt.messages)
