@@ -291,7 +291,7 @@ func TestWorkThatIsOverIsNoLongerCharged(t *testing.T) {
 		}
 		// A connection keeps its small buffers, at a size that depends on scheduling. They stop growing, and a leak does not.
 		for round := range 20 {
-			if charged := work(); max(charged[0], charged[1]) > 128<<10 {
+			if charged := work(); max(charged[0], charged[1]) > 100<<10 {
 				t.Fatalf("after round %d the engines have charged %v", round, charged)
 			}
 		}
