@@ -42,6 +42,8 @@ func (d *disk) change(path string, do func() error) {
 	}
 }
 
+func (d *disk) syncFolder() { d.change(d.dir, func() error { return syncDir(d.FS, d.dir) }) }
+
 func (d *disk) create(path string, open func() (vfs.File, error)) vfs.File {
 	f := &writtenFile{File: vfs.NewMemFile(nil), disk: d, path: path, name: d.PathBase(path)}
 	d.change(path, func() error {
@@ -171,7 +173,7 @@ func (f *writtenFile) sync(how func() error) error {
 		d.witness.note(f.name, f.length)
 	case isManifest(f.name):
 		if !f.listed { // Pebble would make the marker that names it before it synced the folder
-			d.change(d.dir, func() error { return syncDir(d.FS, d.dir) })
+			d.syncFolder()
 			f.listed = true
 		}
 		// Pebble now deletes what the new entry has replaced, so this cannot wait.

@@ -76,9 +76,9 @@ func (s *Store) openPebble(compactions *scheduler) error {
 	}
 	d.whole, d.witness.synced = found.whole, found.needed
 	// The witness is there before the store is. What a killed process did to the folder is made to last first.
-	d.change(d.dir, func() error { return syncDir(d.FS, d.dir) })
+	d.syncFolder()
 	d.witness.save()
-	d.change(d.dir, func() error { return syncDir(d.FS, d.dir) })
+	d.syncFolder()
 	if s.fault.isSet() {
 		return nil
 	}

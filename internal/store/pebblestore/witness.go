@@ -79,12 +79,7 @@ func (w *witness) lengths() lengths {
 
 // follow saves what commits have synced, out of their way.
 func (w *witness) follow(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-w.unsaved:
-		}
+	for wake.Wait(ctx, w.unsaved) == nil {
 		select {
 		case <-ctx.Done():
 			return
